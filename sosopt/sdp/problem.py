@@ -1,0 +1,94 @@
+"""Block semidefinite programs, and what a solver returns for one."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from math import inf
+
+import numpy as np
+from scipy import sparse
+
+
+@lru_cache(maxsize=64)
+def triangle(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row, column and weight of each packed entry: the upper triangle by rows, √2 off the diagonal."""
+    rows, columns = np.triu_indices(size)
+    return rows, columns, np.where(rows == columns, 1.0, np.sqrt(2.0))
+
+
+@dataclass(frozen=True)
+class Cone:
+    """A product of semidefinite cones. Its packed vectors have the inner product of the matrices."""
+
+    sizes: tuple[int, ...]
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each block begins in a packed vector, and then the vector's length."""
+        return np.cumsum([0, *(size * (size + 1) // 2 for size in self.sizes)])
+
+    @cached_property
+    def identity(self) -> np.ndarray:
+        return self.pack(np.eye(size) for size in self.sizes)
+
+    def pack(self, matrices: Iterable[np.ndarray]) -> np.ndarray:
+        parts = [np.zeros(0)]
+        for matrix in matrices:
+            rows, columns, weights = triangle(len(matrix))
+            parts.append(matrix[rows, columns] * weights)
+        return np.concatenate(parts)
+
+    def unpack(self, packed: np.ndarray) -> list[np.ndarray]:
+        matrices = []
+        for size, start in zip(self.sizes, self.starts, strict=False):
+            rows, columns, weights = triangle(size)
+            matrix = np.empty((size, size))
+            matrix[rows, columns] = matrix[columns, rows] = packed[start : start + len(rows)] / weights
+            matrices.append(matrix)
+        return matrices
+
+
+@dataclass(frozen=True)
+class SDP:
+    """Minimise cost·y such that offset + matrix @ y lies in the cone.
+
+    The dual maximises -offset·x over x in the cone with matrix.T @ x = cost. In a moment relaxation y holds
+    the moments and x the Gram matrices. Columns may be dependent, and there may be none.
+    """
+
+    cone: Cone
+    matrix: sparse.csr_array
+    offset: np.ndarray
+    cost: np.ndarray
+
+
+class Outcome(StrEnum):
+    SOLVED = "solved"
+    INACCURATE = "inaccurate"  # the best iterate, short of the tolerance
+    INFEASIBLE = "infeasible"  # no y exists; x is a ray that shows it
+    UNBOUNDED = "unbounded"  # no x exists; y is a ray that shows it
+    OUT_OF_TIME = "out of time"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A solver's last word. `y` and `x` are always finite and of the right length."""
+
+    outcome: Outcome
+    y: np.ndarray
+    x: np.ndarray
+    error: float  # the largest relative residual or gap, measured by us and not by the solver
+    iterations: int
+    solver: str
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    tolerance: float = 1e-8  # on `Solution.error`
+    deadline: float = inf  # on the clock of time.monotonic
+    start: Solution | None = None  # an earlier solution of the same program, for solvers that can resume
+    # Asked now and then with (y, x); True ends the solve as SOLVED. Solvers without callbacks ignore it.
+    good_enough: Callable[[np.ndarray, np.ndarray], bool] | None = None
