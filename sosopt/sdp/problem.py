@@ -62,6 +62,24 @@ class SDP:
     offset: np.ndarray
     cost: np.ndarray
 
+    @cached_property
+    def adjoint(self) -> sparse.csc_array:
+        """matrix.T, kept because transposing costs more than a small product."""
+        return self.matrix.T
+
+    @cached_property
+    def matrix_size(self) -> float:
+        """The largest entry, or 1 if all are zero: it is only ever a divisor."""
+        return float(np.abs(self.matrix.data).max(initial=0.0)) or 1.0
+
+    @cached_property
+    def offset_size(self) -> float:
+        return float(np.abs(self.offset).max(initial=0.0))
+
+    @cached_property
+    def cost_size(self) -> float:
+        return float(np.abs(self.cost).max(initial=0.0))
+
 
 class Outcome(StrEnum):
     SOLVED = "solved"
@@ -92,3 +110,7 @@ class Settings:
     start: Solution | None = None  # an earlier solution of the same program, for solvers that can resume
     # Asked now and then with (y, x); True ends the solve as SOLVED. Solvers without callbacks ignore it.
     good_enough: Callable[[np.ndarray, np.ndarray], bool] | None = None
+
+
+class SolverUnavailableError(RuntimeError):
+    """The solver asked for is unknown, not installed, not licensed, or cannot solve semidefinite programs."""

@@ -1,0 +1,20 @@
+"""Block semidefinite programs and their solvers. This layer knows no polynomial."""
+
+from sosopt.sdp.choice import memory_needed
+from sosopt.sdp.problem import SDP, Cone, Outcome, Settings, Solution, SolverUnavailableError, triangle
+from sosopt.sdp.solvers import check_solver, solve
+from sosopt.sdp.threads import blas_threads
+
+__all__ = [
+    "SDP",
+    "Cone",
+    "Outcome",
+    "Settings",
+    "Solution",
+    "SolverUnavailableError",
+    "blas_threads",
+    "check_solver",
+    "memory_needed",
+    "solve",
+    "triangle",
+]

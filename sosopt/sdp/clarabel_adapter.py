@@ -1,0 +1,100 @@
+"""Clarabel, called directly."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sosopt.sdp.accuracy import Attempt
+from sosopt.sdp.problem import SDP, Cone, Outcome, Settings, triangle
+
+_CLAIMS = {
+    "PrimalInfeasible": Outcome.INFEASIBLE,
+    "AlmostPrimalInfeasible": Outcome.INFEASIBLE,
+    "DualInfeasible": Outcome.UNBOUNDED,
+    "AlmostDualInfeasible": Outcome.UNBOUNDED,
+    "MaxTime": Outcome.OUT_OF_TIME,
+}
+# Clarabel divides its residuals by the size of the iterate and we do not, so it is asked for more.
+_TOLERANCE_MARGIN = 0.1
+
+
+def solve_with_clarabel(sdp: SDP, settings: Settings) -> Attempt:
+    import clarabel
+
+    places = _places(sdp.cone)
+    offset = np.empty(len(places))
+    offset[places] = sdp.offset
+    cones = [
+        clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1)
+        for size in sdp.cone.sizes
+    ]
+    solver = clarabel.DefaultSolver(
+        _zero_matrix(len(sdp.cost)), sdp.cost, _negated_matrix(sdp, places), offset, cones, _options(settings)
+    )
+    with _deferred_interrupt() as interrupts:
+        solver.set_termination_callback(lambda _: bool(interrupts))
+        result = solver.solve()
+    status = str(result.status)
+    claim = _CLAIMS.get(status, Outcome.SOLVED)
+    return Attempt(claim, np.array(result.x), np.array(result.z)[places], result.iterations, status)
+
+
+@lru_cache(maxsize=32)
+def _places(cone: Cone) -> np.ndarray:
+    """Where Clarabel, which packs the upper triangle by columns, keeps each of our packed entries."""
+    parts = []
+    for size, start in zip(cone.sizes, cone.starts, strict=False):
+        rows, columns, _ = triangle(size)
+        parts.append(start + columns * (columns + 1) // 2 + rows)
+    return np.concatenate(parts)
+
+
+@lru_cache(maxsize=32)
+def _zero_matrix(size: int) -> sparse.csc_array:
+    return sparse.csc_array((size, size))
+
+
+def _negated_matrix(sdp: SDP, places: np.ndarray) -> sparse.csc_array:
+    matrix = sdp.matrix.tocsc()
+    matrix.data = -matrix.data.astype(float)
+    matrix.indices = places[matrix.indices].astype(matrix.indices.dtype)
+    matrix.has_sorted_indices = matrix.has_canonical_format = False
+    matrix.sum_duplicates()
+    return matrix
+
+
+def _options(settings: Settings) -> Any:
+    import clarabel
+
+    options = clarabel.DefaultSettings()
+    options.verbose = False
+    options.tol_feas = options.tol_gap_abs = options.tol_gap_rel = _TOLERANCE_MARGIN * settings.tolerance
+    options.time_limit = max(settings.deadline - time.monotonic(), 0.0)
+    # The decomposition fills in x by a completion that is neither central nor always accurate.
+    options.chordal_decomposition_enable = False
+    options.max_threads = 1
+    return options
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[list[Any]]:
+    """Note Ctrl-C in a list and deliver it on exit: Clarabel drops an exception raised in its callback."""
+    interrupts: list[Any] = []
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield interrupts
+        return
+    signal.signal(signal.SIGINT, lambda _, frame: interrupts.append(frame))
+    try:
+        yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if interrupts:
+        previous(signal.SIGINT, interrupts[0])
