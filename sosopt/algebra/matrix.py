@@ -1,0 +1,105 @@
+"""Exact rational matrices that slice and broadcast like NumPy's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import gcd, lcm
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+
+def objects(values: Iterable[object]) -> np.ndarray:
+    """A flat array of Python objects, without NumPy's slow look inside each one."""
+    return np.fromiter(values, dtype=object)
+
+
+def integers(matrix: fmpz_mat) -> np.ndarray:
+    return objects(map(int, matrix.entries())).reshape(matrix.nrows(), matrix.ncols())
+
+
+def flint_matrix(numerators: np.ndarray) -> fmpz_mat:
+    return fmpz_mat(*numerators.shape, numerators.ravel().tolist())
+
+
+def nearest_integers(values: np.ndarray) -> np.ndarray:
+    """Floats of any size, rounded to Python integers."""
+    rounded = np.rint(values)
+    if np.abs(rounded).max(initial=0) < 2**63:
+        return rounded.astype(np.int64).astype(object)
+    return objects(map(int, rounded.ravel().tolist())).reshape(values.shape)
+
+
+def common_denominator(values: Iterable[fmpq]) -> tuple[np.ndarray, int]:
+    """Integer numerators of the values over their least common denominator."""
+    pairs = [(int(value.p), int(value.q)) for value in values]
+    denominator = lcm(*{q for _, q in pairs})
+    return objects(p * (denominator // q) for p, q in pairs), denominator
+
+
+@dataclass(frozen=True, eq=False)
+class RationalMatrix:
+    """numerators / denominator: a two-dimensional array of Python integers over one positive integer."""
+
+    numerators: np.ndarray
+    denominator: int = 1
+
+    @staticmethod
+    def of(rows: Iterable[Iterable[fmpq | int]]) -> RationalMatrix:
+        table = [[fmpq(value) for value in row] for row in rows]
+        numerators, denominator = common_denominator(value for row in table for value in row)
+        return RationalMatrix(numerators.reshape(len(table), len(table[0]) if table else 0), denominator)
+
+    @staticmethod
+    def from_flint(matrix: fmpq_mat) -> RationalMatrix:
+        numerators, denominator = matrix.numer_denom()
+        return RationalMatrix(integers(numerators), int(denominator))
+
+    @staticmethod
+    def rounded(values: np.ndarray, denominator: int) -> RationalMatrix:
+        return RationalMatrix(nearest_integers(values * float(denominator)), denominator)
+
+    def __len__(self) -> int:
+        return len(self.numerators)
+
+    def __getitem__(self, position: tuple[int, int]) -> fmpq:
+        return fmpq(self.numerators[position], self.denominator)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RationalMatrix) and np.array_equal(
+            self.numerators * other.denominator, other.numerators * self.denominator
+        )
+
+    def __add__(self, other: RationalMatrix) -> RationalMatrix:
+        denominator = lcm(self.denominator, other.denominator)
+        return RationalMatrix(self.over(denominator) + other.over(denominator), denominator)
+
+    def __mul__(self, factor: fmpq) -> RationalMatrix:
+        denominator = self.denominator * int(factor.q)
+        shared = gcd(int(factor.p), denominator)
+        top = int(factor.p) // shared
+        return RationalMatrix(self.numerators if top == 1 else self.numerators * top, denominator // shared)
+
+    def over(self, denominator: int) -> np.ndarray:
+        """The numerators over a multiple of this matrix's denominator."""
+        factor = denominator // self.denominator
+        return self.numerators if factor == 1 else self.numerators * factor
+
+    def to_flint(self) -> fmpq_mat:
+        return fmpq_mat(flint_matrix(self.numerators)) / self.denominator
+
+    def to_floats(self) -> np.ndarray:
+        return (self.numerators / self.denominator).astype(float)
+
+    def congruence(self, frame: RationalMatrix) -> RationalMatrix:
+        """frameᵀ·self·frame."""
+        right = flint_matrix(frame.numerators)
+        product = right.transpose() * flint_matrix(self.numerators) * right
+        return RationalMatrix(integers(product), self.denominator * frame.denominator**2)
+
+
+def gram_of_rows(rows: np.ndarray) -> np.ndarray:
+    """rows·rowsᵀ exactly, as Python integers, for an int64 matrix."""
+    matrix = fmpz_mat(*rows.shape, rows.ravel().tolist())
+    return integers(matrix * matrix.transpose())

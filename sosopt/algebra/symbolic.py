@@ -1,0 +1,288 @@
+"""The edge between sympy and our own polynomials, in both directions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import sympy
+from flint import fmpq
+from mpmath import libmp
+
+from .errors import InputError, TooLargeError
+from .polynomial import MAX_DEGREE, MAX_NUMBER_BITS, ONE, Monomial, Polynomial, bounded_power, bounded_product
+from .system import Constraint, Question, Relation, Statement, System, Variable
+
+# The sympy assumptions that we keep, strongest first; the signs come with the constraint that they state.
+_SIGNS = {
+    "positive": ">",
+    "negative": "<",
+    "zero": "=",
+    "nonnegative": ">=",
+    "nonpositive": "<=",
+    "nonzero": "!=",
+}
+ASSUMPTIONS = (*_SIGNS, "integer", "rational", "real")
+
+
+def natural(name: str) -> list[Any]:
+    """Sort key under which x2 comes before x10."""
+    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
+
+
+def sign_constraints(variables: Sequence[Variable]) -> Iterator[Constraint]:
+    for index, variable in enumerate(variables):
+        sign = next((name for name in _SIGNS if name in variable.assumptions), None)
+        if sign is not None:
+            yield Constraint.comparing(Polynomial.term((index,)), _SIGNS[sign], Polynomial())
+
+
+def build_statement(
+    question: Question,
+    variables: Sequence[Variable],
+    constraints: Iterable[Constraint],
+    claim: Constraint | None = None,
+    objective: Polynomial | None = None,
+) -> Statement:
+    """A statement with its variables in natural order, and their assumed signs as last constraints."""
+    order = sorted(range(len(variables)), key=lambda index: natural(variables[index].name))
+    position = {old: new for new, old in enumerate(order)}
+    ordered = tuple(variables[index] for index in order)
+
+    def renamed(constraint: Constraint) -> Constraint:
+        return Constraint(constraint.polynomial.rename(position), constraint.relation)
+
+    system = System(ordered, (*map(renamed, constraints), *sign_constraints(ordered)))
+    return Statement(
+        question,
+        system,
+        None if claim is None else renamed(claim),
+        None if objective is None else objective.rename(position),
+    )
+
+
+def read_statement(
+    question: Question, constraints: Any, goal: Any = None, mentioned: Iterable[Any] = ()
+) -> Statement:
+    """The statement of a call. `goal` is the claim or the objective; `mentioned` may bring more variables."""
+    reader = Reader()
+    for expression in mentioned:
+        reader.polynomial(expression)
+    given = [reader.constraint(relation) for relation in _relations(constraints)]
+    claim = reader.constraint(goal) if question is Question.PROVE else None
+    optimizing = question in (Question.MINIMIZE, Question.MAXIMIZE)
+    objective = reader.polynomial(goal) if optimizing else None
+    return build_statement(question, reader.variables, given, claim, objective)
+
+
+def _relations(constraints: Any) -> Iterator[Any]:
+    if isinstance(constraints, sympy.And):
+        constraints = constraints.args
+    if isinstance(constraints, str | Mapping) or not isinstance(constraints, Iterable):
+        yield constraints
+    else:
+        for constraint in constraints:
+            yield from _relations(constraint)
+
+
+class Reader:
+    """Reads sympy objects, numbering symbols as it meets them, or only those of a given system."""
+
+    def __init__(self, known: Sequence[Variable] | None = None) -> None:
+        self.variables = list(known or ())
+        self._closed = known is not None
+        self._by_name = {variable.name: index for index, variable in enumerate(self.variables)}
+        self._indices = {v.symbol: index for index, v in enumerate(self.variables) if v.symbol is not None}
+        self._powers: dict[Any, Monomial] = {}
+
+    def constraint(self, relation: Any) -> Constraint:
+        if isinstance(relation, bool):
+            raise InputError(
+                f"a constraint is Python's {relation}, which is what == and != give on sympy expressions; "
+                "write Eq(a, b) for a == b and Ne(a, b) for a != b"
+            )
+        if relation is sympy.true or relation is sympy.false:
+            # sympy has settled the relation already, from constants or from the symbols' assumptions.
+            return Constraint(Polynomial.constant(0 if relation else -1), Relation.NONNEGATIVE)
+        if isinstance(relation, sympy.core.relational.Relational):
+            operator = "=" if relation.rel_op == "==" else relation.rel_op
+            return Constraint.comparing(
+                self.polynomial(relation.lhs), operator, self.polynomial(relation.rhs)
+            )
+        if isinstance(relation, sympy.Expr | sympy.Poly | int | float):
+            shown = _short(relation)
+            raise InputError(
+                f"{shown} is an expression, not a relation; write {shown} >= 0 or Eq({shown}, 0)"
+            )
+        if isinstance(relation, sympy.logic.boolalg.Boolean):
+            raise InputError(
+                f"{_short(relation)} is not a single relation; ask about each case in its own call"
+            )
+        raise InputError(f"{_short(repr(relation))} is not a sympy relation such as x**2 >= 1 or Eq(x, y)")
+
+    def polynomial(self, expression: Any) -> Polynomial:
+        if isinstance(expression, sympy.Poly):
+            expression = expression.as_expr()
+        try:
+            converted = sympy.sympify(expression, strict=True)
+        except sympy.SympifyError:
+            converted = None
+        if not isinstance(converted, sympy.Expr) or converted.is_Matrix:
+            raise InputError(f"{_short(repr(expression))} is not a sympy expression or a number")
+        try:
+            return self._expand(converted)
+        except RecursionError:
+            raise TooLargeError("an expression is nested too deeply; expand it first") from None
+
+    def monomial(self, expression: Any) -> Monomial:
+        terms = self.polynomial(expression).terms
+        if list(terms.values()) != [ONE]:
+            raise InputError(f"{_short(expression)} is not a monomial")
+        return next(iter(terms))
+
+    def number(self, expression: Any) -> fmpq:
+        polynomial = self.polynomial(expression)
+        if polynomial.degree:
+            raise InputError(f"{_short(expression)} is not a number")
+        return polynomial[()]
+
+    def _expand(self, expression: Any) -> Polynomial:
+        terms: dict[Monomial, fmpq] = {}
+        compound = []
+        for term in expression.args if expression.is_Add else (expression,):
+            value, monomial, others = self._split(term)
+            if others:
+                product = Polynomial.term(monomial, value)
+                for other in others:
+                    product = bounded_product(product, self._compound(other))
+                compound.append(product)
+            else:
+                terms[monomial] = terms[monomial] + value if monomial in terms else value
+        return Polynomial.sum([Polynomial(terms), *compound]) if compound else Polynomial(terms)
+
+    def _split(self, term: Any) -> tuple[fmpq, Monomial, list[Any]]:
+        """A product as its number, its powers of symbols, and the factors that need expanding."""
+        value, others = ONE, []
+        monomial: Monomial = ()
+        for factor in term.args if term.is_Mul else (term,):
+            if factor.is_Number:
+                value = value * rational(factor)
+            elif (power := self._powers.get(factor) or self._power(factor)) is not None:
+                monomial += power
+            else:
+                others.append(factor)
+        return value, tuple(sorted(monomial)), others
+
+    def _power(self, factor: Any) -> Monomial | None:
+        base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
+        if not (base.is_symbol and exponent.is_Integer and 0 < exponent.p <= MAX_DEGREE):
+            return None
+        self._powers[factor] = (self._index(base),) * exponent.p
+        return self._powers[factor]
+
+    def _compound(self, factor: Any) -> Polynomial:
+        if factor.is_Add or factor.is_Mul:
+            return self._expand(factor)
+        if factor.is_Pow and factor.exp.is_Number and (exponent := rational(factor.exp)).q == 1:
+            base = self._expand(factor.base)
+            if exponent >= 0:
+                return bounded_power(base, int(exponent.p))
+            if base and base.degree == 0:
+                return bounded_power(Polynomial.constant(1 / base[()]), -int(exponent.p))
+        raise InputError(f"{_short(factor)} is not a polynomial with rational coefficients{_rewrite(factor)}")
+
+    def _index(self, symbol: Any) -> int:
+        if symbol not in self._indices:
+            name = str(symbol) if isinstance(symbol, sympy.Dummy) else symbol.name
+            if self._closed:
+                if name not in self._by_name:
+                    raise InputError(f"{name} is not a variable of these constraints")
+            else:
+                while isinstance(symbol, sympy.Dummy) and name in self._by_name:
+                    name += "'"
+                if name in self._by_name:
+                    raise InputError(
+                        f"two different symbols are named {name}: their assumptions or types differ; "
+                        "create the symbol once, or rename one"
+                    )
+                self._by_name[name] = len(self.variables)
+                self.variables.append(Variable(name, _assumptions(symbol), symbol))
+            self._indices[symbol] = self._by_name[name]
+        return self._indices[symbol]
+
+
+def _assumptions(symbol: Any) -> frozenset[str]:
+    stated = symbol.assumptions0
+    if stated == {"commutative": True} or not stated:
+        return frozenset()
+    kept = frozenset(name for name in ASSUMPTIONS if stated.get(name))
+    implied = sympy.Symbol("x", **dict.fromkeys(kept | {"real"}, True)).assumptions0
+    extra = sorted(f"{name}={value}" for name, value in stated.items() if implied.get(name) != value)
+    if extra:
+        raise InputError(
+            f"the symbol {symbol} assumes {', '.join(extra)}; variables are real numbers, and may be assumed "
+            "to have a sign, or to be integer or rational. State anything else as a constraint."
+        )
+    return kept
+
+
+def _rewrite(term: Any) -> str:
+    if term.is_Pow and term.exp.is_Rational:
+        base, power = _short(term.base), term.exp
+        if power < 0:
+            inverse = _short(1 / term)
+            return f"; multiply through by {inverse}, or use a new variable t with Eq(t*({inverse}), 1)"
+        return f"; use a new variable t with Eq(t**{power.q}, {base}) and t >= 0, and write t**{power.p}"
+    if isinstance(term, sympy.Abs):
+        return f"; use a new variable t with Eq(t**2, {_short(term.args[0] ** 2)}) and t >= 0"
+    if isinstance(term, sympy.sin | sympy.cos):
+        return "; use new variables s and c for the sine and cosine, with Eq(s**2 + c**2, 1)"
+    if term is sympy.I:
+        return "; write real and imaginary parts as separate real variables"
+    if term.is_number and term.is_finite:
+        return "; use a rational number, or a new variable with constraints that bracket it"
+    return ""
+
+
+def _short(value: Any) -> str:
+    text = str(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def rational(number: Any) -> fmpq:
+    """A sympy number, exactly. A float is the decimal that sympy prints for it."""
+    if number.is_Rational:
+        return fmpq(number.p, number.q)
+    if not number.is_Float:
+        raise InputError(f"{number} is not a finite number; a polynomial's coefficients must be")
+    if abs(number._mpf_[2]) > MAX_NUMBER_BITS:
+        raise TooLargeError(f"the float {number} has more than {MAX_NUMBER_BITS:,} bits, which is the limit")
+    return fmpq(*Decimal(libmp.to_str(number._mpf_, libmp.prec_to_dps(number._prec))).as_integer_ratio())
+
+
+def to_rational(value: fmpq) -> sympy.Rational:
+    return sympy.Rational(int(value.p), int(value.q))
+
+
+def to_symbol(variable: Variable) -> Any:
+    if variable.symbol is not None:
+        return variable.symbol
+    return sympy.Symbol(variable.name, **dict.fromkeys(variable.assumptions, True))
+
+
+class Writer:
+    """Writes polynomials in a system's variables as sympy expressions."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.symbols = [to_symbol(variable) for variable in variables]
+        self._monomials: dict[Monomial, sympy.Expr] = {}
+
+    def monomial(self, monomial: Monomial) -> sympy.Expr:
+        if monomial not in self._monomials:
+            self._monomials[monomial] = sympy.Mul(*(self.symbols[variable] for variable in monomial))
+        return self._monomials[monomial]
+
+    def __call__(self, polynomial: Polynomial) -> sympy.Expr:
+        return sympy.Add(*(to_rational(value) * self.monomial(m) for m, value in polynomial.terms.items()))

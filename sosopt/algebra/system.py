@@ -1,0 +1,178 @@
+"""Systems of polynomial constraints, and the questions that are asked of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from .polynomial import Polynomial
+
+
+class Relation(StrEnum):
+    """How a constraint's polynomial compares with zero."""
+
+    ZERO = "="
+    NONNEGATIVE = ">="
+    POSITIVE = ">"
+    NONZERO = "!="
+
+
+@dataclass(frozen=True)
+class Constraint:
+    polynomial: Polynomial
+    relation: Relation
+
+    @staticmethod
+    def comparing(left: Polynomial, operator: str, right: Polynomial) -> Constraint:
+        """The constraint `left operator right`, for one of = != >= > <= <."""
+        if operator.startswith("<"):
+            left, operator, right = right, operator.replace("<", ">"), left
+        return Constraint(left - right, Relation(operator))
+
+    @property
+    def is_inequality(self) -> bool:
+        return self.relation in (Relation.NONNEGATIVE, Relation.POSITIVE)
+
+    @property
+    def is_strict(self) -> bool:
+        return self.relation in (Relation.POSITIVE, Relation.NONZERO)
+
+    @cached_property
+    def factor(self) -> Polynomial:
+        """What the constraint contributes to a product: its polynomial, squared for `!=`."""
+        return self.polynomial**2 if self.relation is Relation.NONZERO else self.polynomial
+
+    @property
+    def degree(self) -> int:
+        """The degree of `factor`."""
+        return self.polynomial.degree * (2 if self.relation is Relation.NONZERO else 1)
+
+    def negated(self) -> Constraint:
+        match self.relation:
+            case Relation.ZERO:
+                return Constraint(self.polynomial, Relation.NONZERO)
+            case Relation.NONZERO:
+                return Constraint(self.polynomial, Relation.ZERO)
+            case Relation.NONNEGATIVE:
+                return Constraint(-self.polynomial, Relation.POSITIVE)
+            case Relation.POSITIVE:
+                return Constraint(-self.polynomial, Relation.NONNEGATIVE)
+
+    def admits(self, value: Any) -> bool:
+        """Whether a value of the polynomial satisfies the constraint; for an `arb`, all of its values."""
+        match self.relation:
+            case Relation.ZERO:
+                return bool(value == 0)
+            case Relation.NONZERO:
+                return bool(value > 0 or value < 0)
+            case Relation.NONNEGATIVE:
+                return bool(value >= 0)
+            case Relation.POSITIVE:
+                return bool(value > 0)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A real unknown.
+
+    `assumptions` are the names in `symbolic.ASSUMPTIONS` that hold of it. Its sign is stated again among the
+    constraints, so proofs never read them; only points do, to respect "integer" and "rational".
+    """
+
+    name: str
+    assumptions: frozenset[str] = frozenset()
+    symbol: Any = field(default=None, compare=False, repr=False)  # the user's own sympy object, if any
+
+
+@dataclass(frozen=True)
+class System:
+    variables: tuple[Variable, ...]
+    constraints: tuple[Constraint, ...]
+
+    @cached_property
+    def degree(self) -> int:
+        return max((constraint.degree for constraint in self.constraints), default=0)
+
+    @cached_property
+    def equations(self) -> list[int]:
+        return [i for i, c in enumerate(self.constraints) if c.relation is Relation.ZERO]
+
+    def with_constraint(self, constraint: Constraint) -> System:
+        return replace(self, constraints=(*self.constraints, constraint))
+
+    def product(self, factors: Iterable[int]) -> Polynomial:
+        return Polynomial.product(self.constraints[i].factor for i in factors)
+
+    def product_degree(self, factors: Iterable[int]) -> int:
+        return sum(self.constraints[i].degree for i in factors)
+
+    def inequality_products(self, degree: int, most: int | None) -> Iterator[tuple[int, ...]]:
+        """Every set of at most `most` inequalities whose product fits the degree, the empty one first."""
+        return self._products([i for i, c in enumerate(self.constraints) if c.is_inequality], degree, most, 1)
+
+    def positive_products(self, degree: int, most: int | None) -> Iterator[tuple[int, ...]]:
+        """Every product M of powers of at most `most` strict constraints that fits the degree, 1 first."""
+        strict = [i for i, c in enumerate(self.constraints) if c.is_strict]
+        return self._products(strict, degree, most, max(degree, 1))
+
+    def _products(
+        self, indices: Sequence[int], degree: int, most: int | None, highest_power: int
+    ) -> Iterator[tuple[int, ...]]:
+        yield ()
+        # A constant changes a product by a sign at most, so it is only ever needed alone.
+        yield from ((i,) for i in indices if self.constraints[i].degree == 0)
+        by_degree = sorted((self.constraints[i].degree, i) for i in indices if self.constraints[i].degree)
+        level: list[tuple[tuple[int, ...], int, int]] = [((), 0, degree)]
+        for _ in range(len(by_degree) if most is None else most):
+            longer = []
+            for factors, first, room in level:
+                for position in range(first, len(by_degree)):
+                    cost, i = by_degree[position]
+                    if cost > room:
+                        break
+                    for power in range(1, min(highest_power, room // cost) + 1):
+                        longer.append((factors + (i,) * power, position + 1, room - cost * power))
+                        yield tuple(sorted(longer[-1][0]))
+            if not longer:
+                return
+            level = longer
+
+
+class Question(StrEnum):
+    REFUTE = "refute"
+    PROVE = "prove"
+    MINIMIZE = "minimize"
+    MAXIMIZE = "maximize"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A user's whole problem. `claim` belongs to PROVE, `objective` to MINIMIZE and MAXIMIZE."""
+
+    question: Question
+    system: System
+    claim: Constraint | None = None
+    objective: Polynomial | None = None
+
+    @property
+    def sign(self) -> int:
+        """sign·objective is what is minimised."""
+        return -1 if self.question is Question.MAXIMIZE else 1
+
+    def opposed(self, bound: fmpq | None = None) -> System:
+        """The system that a certificate refutes: the constraints, then the negated claim or bound if any."""
+        if self.claim is not None:
+            return self.system.with_constraint(self.claim.negated())
+        if self.objective is not None and bound is not None:
+            return self.system.with_constraint(beyond(self.objective * self.sign, bound * self.sign))
+        return self.system
+
+
+def beyond(objective: Polynomial, bound: fmpq) -> Constraint:
+    """bound - objective > 0, whose refutation makes `bound` a lower bound."""
+    return Constraint(-objective + bound, Relation.POSITIVE)

@@ -1,0 +1,196 @@
+"""Pseudo-expectations: linear functionals on polynomials that no proof of their degree can contradict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpq
+
+from ..algebra import (
+    InputError,
+    Monomial,
+    Polynomial,
+    Question,
+    Ranking,
+    RationalMatrix,
+    Rules,
+    System,
+    ranking,
+)
+from ..algebra.matrix import common_denominator
+from ..algebra.monomials import multiply
+from ..algebra.options import whole_number
+from ..algebra.shape import Shape, dense_shape
+from ..algebra.symbolic import Reader, Writer, read_statement, to_rational
+from .report import Report
+
+# A user's function is asked for x² beside x only while that stays quick.
+_MOST_UNREDUCED_QUERIES = 50_000
+
+
+class MissingMomentError(InputError):
+    pass
+
+
+class PointMoments(Mapping[Monomial, Any]):
+    """The moments of a single point, computed when asked for and never listed."""
+
+    def __init__(self, point: Sequence[Any]) -> None:
+        self.point = tuple(point)
+
+    def __getitem__(self, monomial: Monomial) -> Any:
+        return prod((self.point[variable] for variable in monomial), start=fmpq(1))
+
+    def __iter__(self) -> Iterator[Monomial]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PseudoExpectation:
+    """E on polynomials of at most `degree`, given by its values on monomials.
+
+    Monomials are first reduced by the equations x² = x, x² = 1 and xy = 0 of `system`. The values are rationals
+    even when `exact` is False; they then meet the conditions only up to `residual`. E answers for terms with at
+    most `products` inequalities (None: any number) or, if `sparse_shape` is given, for those terms alone.
+    """
+
+    system: System
+    degree: int
+    moments: Mapping[Monomial, fmpq]
+    exact: bool = True
+    products: int | None = None
+    sparse_shape: Shape | None = None
+
+    @staticmethod
+    def from_moments(
+        constraints: Any, degree: int, values: Mapping[Any, Any] | Callable[[Any], Any]
+    ) -> PseudoExpectation:
+        """A candidate from a mapping or a function that takes sympy monomials to numbers; `check` judges it.
+
+        E[1] is 1 unless given. A mapping may leave out the monomials that x² = x, x² = 1 or xy = 0 rewrite.
+        """
+        degree = whole_number("degree", degree, 0)
+        if not isinstance(values, Mapping) and not callable(values):
+            raise InputError(
+                "values must be a mapping from monomials to numbers, or a function of a monomial"
+            )
+        named = list(values) if isinstance(values, Mapping) else []
+        system = read_statement(Question.REFUTE, constraints, mentioned=named).system
+        rules, reader, writer = Rules(system), Reader(system.variables), Writer(system.variables)
+        dense_shape(rules, degree, 1)
+        needed = ranking(len(system.variables), degree).tuples(rules.monomials(degree))
+        if isinstance(values, Mapping):
+            moments = {(): fmpq(1)} | {
+                reader.monomial(m): reader.number(value) for m, value in values.items()
+            }
+        else:
+            plain = Rules(System(system.variables, ()))
+            if plain.count(degree) <= _MOST_UNREDUCED_QUERIES:
+                needed = ranking(len(system.variables), degree).tuples(plain.monomials(degree))
+            moments = {m: reader.number(values(writer.monomial(m))) for m in needed}
+        if (missing := next((m for m in needed if m not in moments), None)) is not None:
+            raise InputError(f"no value is given for the monomial {writer.monomial(missing)}")
+        return PseudoExpectation(system, degree, {m: v for m, v in moments.items() if len(m) <= degree})
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.system)
+
+    @cached_property
+    def order(self) -> Ranking:
+        return ranking(len(self.system.variables), self.degree)
+
+    @cached_property
+    def writer(self) -> Writer:
+        return Writer(self.system.variables)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The terms that E answers for."""
+        return self.sparse_shape or dense_shape(self.rules, self.degree, self.products)
+
+    def value(self, polynomial: Polynomial) -> fmpq:
+        reduced, _ = self.rules.divide(polynomial)
+        if reduced.degree > self.degree:
+            raise InputError(
+                f"this pseudo-expectation has degree {self.degree}, the polynomial {reduced.degree}"
+            )
+        return sum((coefficient * self._moment(m) for m, coefficient in reduced.terms.items()), fmpq(0))
+
+    def _moment(self, monomial: Monomial) -> fmpq:
+        try:
+            return self.moments[monomial]
+        except KeyError:
+            raise MissingMomentError(f"E has no value for {self.writer.monomial(monomial)}") from None
+
+    def shifted(self, rows: np.ndarray, polynomial: Polynomial) -> tuple[np.ndarray, int]:
+        """E[m·polynomial] for each monomial m of a table, as numerators over one denominator."""
+        products = self.order.products(rows, self.order.rows(polynomial.terms))
+        products, alive = self.rules.reduce_rows(products, self.order)
+        products = products[alive]
+        _, first, inverse = np.unique(self.order.keys(products), return_index=True, return_inverse=True)
+        moments, denominator = common_denominator(map(self._moment, self.order.tuples(products[first])))
+        table = np.zeros(len(alive), object)
+        table[alive] = moments[inverse]
+        coefficients, below = common_denominator(polynomial.terms.values())
+        return table.reshape(len(rows), len(polynomial)) @ coefficients, denominator * below
+
+    def localizing_matrix(self, factors: Sequence[int], basis: np.ndarray) -> RationalMatrix:
+        """E[a·b·Π factors] for monomials a and b of a table."""
+        left, right = np.triu_indices(len(basis))
+        entries, denominator = self.shifted(multiply(basis[left], basis[right]), self.system.product(factors))
+        matrix = np.empty((len(basis), len(basis)), object)
+        matrix[left, right] = matrix[right, left] = entries
+        return RationalMatrix(matrix, denominator)
+
+    def __call__(self, polynomial: Any) -> Any:
+        value = self.value(Reader(self.system.variables).polynomial(polynomial))
+        return to_rational(value) if self.exact else float(value)
+
+    def _basis_rows(self) -> np.ndarray:
+        if self.sparse_shape is None:
+            return dense_shape(self.rules, self.degree // 2 * 2, 0).squares[0][1]
+        return max((rows for factors, rows in self.sparse_shape.squares if not factors), key=len)
+
+    @property
+    def basis(self) -> list[Any]:
+        """The monomials that index the moment matrix; for a sparse relaxation, those of its largest block."""
+        return [self.writer.monomial(monomial) for monomial in self.order.tuples(self._basis_rows())]
+
+    def moment_matrix(self) -> Any:
+        """E[a·b] for a and b in `basis`: a sympy Matrix when exact, otherwise a NumPy array."""
+        matrix = self.localizing_matrix((), self._basis_rows())
+        if not self.exact:
+            return matrix.to_floats()
+        rationals = {
+            entry: sympy.Rational(entry, matrix.denominator) for entry in set(matrix.numerators.flat)
+        }
+        return sympy.Matrix(len(matrix), len(matrix), [rationals[entry] for entry in matrix.numerators.flat])
+
+    @cached_property
+    def residual(self) -> float:
+        """By how much the equations and the semidefinite conditions are missed, at most; 0 when exact."""
+        if self.exact:
+            return 0.0
+        misses = [abs(float(self.value(Polynomial.constant(1))) - 1)]
+        for index, rows in self.shape.multiples:
+            values, denominator = self.shifted(rows, self.system.constraints[index].polynomial)
+            misses.append(np.abs(values).max() / denominator)
+        for factors, rows in self.shape.squares:
+            misses.append(-np.linalg.eigvalsh(self.localizing_matrix(factors, rows).to_floats())[0])
+        return float(max(misses))
+
+    def check(self) -> Report:
+        """Verify every condition on a pseudo-expectation, in exact arithmetic."""
+        from .checker import check_pseudo_expectation
+
+        return check_pseudo_expectation(self)

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from flint import fmpq
+
+from sosopt.algebra import RationalMatrix
+from sosopt.proofs.psd import negative_direction, squares_of
+
+
+def planted(size, rank, seed, spread=0):
+    rng = np.random.default_rng(seed)
+    factor = rng.integers(-9, 10, (size, rank)).astype(object)
+    factor *= np.array([10 ** int(k) for k in rng.integers(0, spread + 1, size)], object)[:, None]
+    return factor @ factor.T if rank else np.zeros((size, size), object)
+
+
+SHAPES = [(1, 1), (3, 0), (5, 3), (8, 8), (20, 0), (20, 7), (30, 29), (30, 40)]
+
+
+@pytest.mark.parametrize("spread", [0, 200])
+@pytest.mark.parametrize(("size", "rank"), SHAPES)
+def test_semidefinite_matrices_are_sums_of_their_squares(size, rank, spread):
+    matrix = RationalMatrix(planted(size, rank, size, spread), 7)
+    assert negative_direction(matrix) is None
+    total = np.full((size, size), fmpq(0))
+    for weight, vector in squares_of(matrix):
+        assert weight > 0
+        for i, a in vector.items():
+            for j, b in vector.items():
+                total[i, j] += weight * a * b
+    assert RationalMatrix.of(total) == matrix
+
+
+@pytest.mark.parametrize("magnify", [1, 10**40])
+@pytest.mark.parametrize(("size", "rank"), [shape for shape in SHAPES if shape[1] < shape[0]])
+def test_the_slightest_negativity_has_a_witness(size, rank, magnify):
+    matrix = planted(size, rank, size) * magnify
+    matrix[-1, -1] -= 1
+    direction = np.array(negative_direction(RationalMatrix(matrix)), object)
+    assert direction @ matrix @ direction < 0
+
+
+@pytest.mark.parametrize("size", [2, 4, 20])
+def test_a_zero_pivot_with_a_nonzero_row_is_indefinite(size):
+    matrix = np.diag([10**30] * size).astype(object)
+    matrix[-2, -2], matrix[-2, -1], matrix[-1, -2] = 0, 1, 1
+    direction = np.array(negative_direction(RationalMatrix(matrix)), object)
+    assert direction @ matrix @ direction < 0
