@@ -4,12 +4,17 @@ import time
 
 from sosopt.sdp.accuracy import empty_attempt, judge
 from sosopt.sdp.clarabel_adapter import solve_with_clarabel
+from sosopt.sdp.interior.method import solve_with_interior
 from sosopt.sdp.presolve import Method, run_presolved
 from sosopt.sdp.problem import SDP, Outcome, Settings, Solution, SolverUnavailableError
 from sosopt.sdp.scs_adapter import solve_with_scs
 from sosopt.sdp.threads import blas_threads
 
-_BUILT_IN: dict[str, Method] = {"clarabel": solve_with_clarabel, "scs": solve_with_scs}
+_BUILT_IN: dict[str, Method] = {
+    "clarabel": solve_with_clarabel,
+    "scs": solve_with_scs,
+    "interior": solve_with_interior,
+}
 _DEFAULTS = Settings()
 
 
@@ -23,7 +28,13 @@ def solve(sdp: SDP, solver: str = "auto", settings: Settings = _DEFAULTS) -> Sol
     check_solver(solver)
     name = solver.lower()
     if name == "auto":
-        name = "clarabel" if max(sdp.cone.sizes, default=0) <= 40 else "scs"
+        name = (
+            "clarabel"
+            if max(sdp.cone.sizes, default=0) <= 12
+            else "interior"
+            if len(sdp.cost) <= 2000
+            else "scs"
+        )
     with blas_threads(max(sdp.cone.sizes, default=0)):
         if time.monotonic() >= settings.deadline:
             attempt = empty_attempt(sdp, Outcome.OUT_OF_TIME, "no time was left to start")

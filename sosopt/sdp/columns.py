@@ -1,0 +1,61 @@
+"""Dependent columns, removed for the solvers that factor a normal matrix."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack, solve_triangular
+
+from sosopt.sdp.accuracy import Attempt
+from sosopt.sdp.presolve import Method, run_on_columns
+from sosopt.sdp.problem import SDP, Outcome, Settings
+
+# A pivot of the unit-diagonal Gram matrix is a squared sine; below this it is rounding noise.
+_DEPENDENT_PIVOT = 1e-13
+# The null vectors come from a Gram matrix and have lost digits, so a smaller gain along one proves nothing.
+_CREDIBLE_GAIN = 1e-8
+# A dense product is about this many times faster for each multiplication than a sparse one.
+_DENSE_SPEEDUP = 100
+
+
+def run_on_independent_columns(method: Method, sdp: SDP, settings: Settings) -> Attempt:
+    """Solve on a basis of the columns, unless the cost falls along a vector that the matrix kills."""
+    suspects = np.flatnonzero(~has_private_row(sdp.matrix))
+    if len(suspects) == 0:
+        return method(sdp, settings)
+    dependent, kernel = _dependencies(sdp.matrix[:, suspects])
+    if len(dependent) == 0:
+        return method(sdp, settings)
+    gains = sdp.cost[suspects] @ kernel / np.abs(kernel).max(axis=0)
+    best = np.abs(gains).argmax()
+    if abs(gains[best]) > max(_CREDIBLE_GAIN, settings.tolerance) * (1 + sdp.cost_size):
+        ray = np.zeros(len(sdp.cost))
+        ray[suspects] = -np.sign(gains[best]) * kernel[:, best]
+        return Attempt(Outcome.UNBOUNDED, ray, np.zeros(len(sdp.offset)), message="a combination is free")
+    return run_on_columns(method, sdp, settings, np.delete(np.arange(len(sdp.cost)), suspects[dependent]))
+
+
+def has_private_row(matrix: sparse.csr_array) -> np.ndarray:
+    """Which columns are alone in some row. They take part in no dependency."""
+    alone = matrix.indptr[:-1][np.diff(matrix.indptr) == 1]
+    private = np.zeros(matrix.shape[1], dtype=bool)
+    private[matrix.indices[alone[matrix.data[alone] != 0]]] = True
+    return private
+
+
+def gram_matrix(matrix: sparse.csr_array) -> np.ndarray:
+    """matrix.T @ matrix as a dense array, with its crowded rows multiplied by BLAS."""
+    crowded = np.diff(matrix.indptr).astype(float) ** 2 * _DENSE_SPEEDUP > matrix.shape[1] ** 2
+    dense, rest = matrix[crowded].toarray(), matrix[~crowded]
+    return dense.T @ dense + (rest.T @ rest).toarray()
+
+
+def _dependencies(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Columns that the others span, and a null vector for each, by pivoted Cholesky."""
+    row_norms = np.sqrt(matrix.power(2).sum(axis=1))
+    gram = gram_matrix(sparse.diags_array(1 / np.where(row_norms > 0, row_norms, 1.0)) @ matrix)
+    norms = np.sqrt(gram.diagonal())
+    factor, pivots, rank, _ = lapack.dpstrf(gram / norms / norms[:, None], tol=_DEPENDENT_PIVOT)
+    basis, dependent = pivots[:rank] - 1, pivots[rank:] - 1
+    kernel = np.zeros((len(norms), len(dependent)))
+    kernel[basis] = -solve_triangular(factor[:rank, :rank], factor[:rank, rank:], check_finite=False)
+    kernel[dependent, np.arange(len(dependent))] = 1.0
+    return dependent, kernel / norms[:, None]

@@ -1,0 +1,1 @@
+"""A primal-dual interior-point method with a dense Schur complement, for programs with few unknowns."""

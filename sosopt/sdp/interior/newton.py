@@ -1,0 +1,80 @@
+"""The steps of the interior-point method: Mehrotra's predictor and corrector, and pure centring."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sosopt.sdp.blocks import groups, pack, transposed
+from sosopt.sdp.interior.linear import LinearSystem
+from sosopt.sdp.interior.point import Direction, Point
+from sosopt.sdp.problem import SDP
+
+# The share of the way to the boundary that a step takes: the first when it is blocked early, the second when
+# it is nearly full. Bolder steps leave the central path, and cost the last digits.
+_CAUTIOUS_SHARE, _BOLD_SHARE = 0.85, 0.97
+# A centring step removes a residual only if it could go this much further: with less room, the side in
+# question has no interior and the step would flatten the iterate against the boundary.
+_ROOM_TO_BE_FEASIBLE = 1.25
+
+
+class Newton:
+    """The Newton directions at one point, which share one factorisation."""
+
+    def __init__(self, sdp: SDP, point: Point, system: LinearSystem) -> None:
+        self._sdp, self._point, self._system = sdp, point, system
+        # Measuring dy from the ray through y turns the offset, which is huge in these coordinates, into this.
+        self._offset = point.scale_slack(sdp.offset + sdp.matrix @ (point.y / point.tau))
+        self._slack_residual = point.tau * self._offset - point.diagonal
+        self._dual_residual = sdp.adjoint @ point.x - point.tau * sdp.cost
+
+    def advanced(self) -> Point:
+        point = self._point
+        predictor = self._direction(-point.diagonal, -point.tau * point.kappa, 1.0)
+        centring = (1 - min(1.0, point.reach(predictor))) ** 2
+        goal = centring * point.mu
+        curvature = _jordan_product(point, predictor.x, predictor.s)
+        corrector = self._direction(
+            (goal * point.cone.identity - curvature) / point.means - point.diagonal,
+            goal - point.tau * point.kappa - predictor.tau * predictor.kappa,
+            1 - centring,
+        )
+        reach = point.reach(corrector)
+        share = _CAUTIOUS_SHARE + (_BOLD_SHARE - _CAUTIOUS_SHARE) * min(1.0, reach)
+        return point.moved(corrector, min(1.0, share * reach))
+
+    def centred(self) -> Point:
+        """A step towards the central path at the same gap, which also removes each residual that it can."""
+        point = self._point
+        goal = point.complementarity / sum(point.cone.sizes)
+        target = goal * point.cone.identity / point.means - point.diagonal
+        for dual_cut, slack_cut in ((1.0, 1.0), (1.0, 0.0), (0.0, 0.0)):
+            y, x = self._system.solve(
+                target - slack_cut * self._slack_residual, -dual_cut * self._dual_residual
+            )
+            direction = Direction(y, x, target - x, 0.0, 0.0)
+            reach = point.reach(direction)
+            if reach >= _ROOM_TO_BE_FEASIBLE:
+                break
+        return point.moved(direction, min(1.0, reach / _ROOM_TO_BE_FEASIBLE))
+
+    @cached_property
+    def _per_unit_tau(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._system.solve(-self._offset, self._sdp.cost)
+
+    def _direction(self, target: np.ndarray, scalar_target: float, cut: float) -> Direction:
+        """Solve dx + ds = target and κ dτ + τ dκ = scalar_target, removing the share `cut` of each residual."""
+        point = self._point
+        shifted = target - cut * self._slack_residual
+        y, x = self._system.solve(shifted, -cut * self._dual_residual)
+        unit_y, unit_x = self._per_unit_tau
+        gap = self._offset @ point.diagonal + point.kappa
+        change = unit_x @ (shifted - x) + self._offset @ x + scalar_target / point.tau
+        tau = float((change + cut * gap) / (unit_x @ unit_x + point.kappa / point.tau))
+        x = x + tau * unit_x
+        y = y + tau * (unit_y + point.y / point.tau)
+        return Direction(y, x, target - x, tau, (scalar_target - point.kappa * tau) / point.tau)
+
+
+def _jordan_product(point: Point, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    products = (group.stack(left) @ group.stack(right) for group in groups(point.cone))
+    return pack(point.cone, ((product + transposed(product)) / 2 for product in products))
