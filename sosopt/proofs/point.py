@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from math import prod
 from typing import Any
 
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from ..algebra import Polynomial, System
 from ..algebra.polynomial import ZERO
@@ -15,6 +18,10 @@ from .report import VALID, Report
 
 # Bits beyond those that resolve the box, so that rounding errors are small beside its radius.
 _GUARD_BITS = 64
+
+# A sparse affine form: the coefficient of each variable, and the constant term under this key.
+Row = dict[int, Any]
+CONSTANT = -1
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,8 @@ class Point:
     `equations` in the box X of moving coordinates within `radius` of `centre`. It is valid when:
 
     1. There are as many equations F as moving variables, and they pass Krawczyk's test. For the centre c, an
-       enclosure J of the Jacobian over X and some matrix Y, the box -Y·F(c) + (I - Y·J)·(X - c) lies in the
-       interior of X - c. Then F has exactly one zero in X.
+       enclosure J of the Jacobian over X and the inverse Y of J's midpoint, the box
+       -Y·F(c) + (I - Y·J)·(X - c) lies in the interior of X - c. Then F has exactly one zero in X.
     2. Each constraint holds on all of X, by interval arithmetic; or it is `=` or `>=` and vanishes at that
        zero, because with the fixed coordinates substituted its polynomial is a multiple of one equation, or
        leaves no remainder when divided by each equation in turn. Division is in lexicographic order, with the
@@ -63,6 +70,16 @@ class Point:
         return middle - radius, middle + radius
 
     def check(self, system: System) -> Report:
+        report = self._judge(system)
+        if isinstance(report.witness, Polynomial):
+            return Report(report.condition, Writer(system.variables)(report.witness))
+        return report
+
+    def satisfies(self, system: System) -> bool:
+        """Whether `check` passes, without the cost of writing a witness in sympy."""
+        return bool(self._judge(system))
+
+    def _judge(self, system: System) -> Report:
         if not self._fits(len(system.variables)):
             return Report("the point is malformed, or is not in the variables of the system")
         moving = set(self.moving)
@@ -71,25 +88,24 @@ class Point:
                 return Report("a variable that must be rational is not fixed", variable.name)
             if "integer" in variable.assumptions and self.centre[index].q != 1:
                 return Report("an integer variable has a fractional value", variable.name)
-        with ctx.workprec(self._precision()):
-            return self._check_in(self._box(), system)
-
-    def _check_in(self, box: list[Any], system: System) -> Report:
-        moving = set(self.moving)
         fixed = {v: value for v, value in enumerate(self.centre) if v not in moving}
+        with ctx.workprec(self._precision()):
+            return self._judge_box(self._box(), fixed, system)
+
+    def _judge_box(self, box: list[Any], fixed: dict[int, fmpq], system: System) -> Report:
         equations = [restricted(equation, fixed) for equation in self.equations]
-        for variables, members in independent_blocks(self.moving, equations):
-            if not self._passes_krawczyk(variables, members, box):
-                return Report("the equations are not shown to have a zero in the box")
+        if not self._passes_krawczyk(equations, box):
+            return Report("the equations are not shown to have a zero in the box")
         known = set(equations)
         for constraint in system.constraints:
-            if constraint.admits(constraint.polynomial(box)):
+            value = constraint.polynomial(box)
+            if constraint.admits(value):
                 continue
-            if moving and not constraint.is_strict:
+            if not (constraint.is_strict or value < 0 or value > 0):
                 rest = restricted(constraint.polynomial, fixed)
                 if rest in known or self._divides_out(rest, equations):
                     continue
-            return Report("the point violates a constraint", Writer(system.variables)(constraint.polynomial))
+            return Report("the point violates a constraint", constraint.polynomial)
         return VALID
 
     def _fits(self, count: int) -> bool:
@@ -120,22 +136,16 @@ class Point:
             box[variable] = arb(self.centre[variable]) + arb(0, 1) * self.radius
         return box
 
-    def _passes_krawczyk(self, variables: list[int], equations: list[Polynomial], box: list[Any]) -> bool:
-        size = len(variables)
-        if len(equations) != size:
-            return False
-        column = {variable: j for j, variable in enumerate(variables)}
-        jacobian, identity = arb_mat(size, size), arb_mat(size, size)
-        for i, equation in enumerate(equations):
-            identity[i, i] = 1
-            for variable in equation.variables:
-                jacobian[i, column[variable]] = equation.derivative(variable)(box)
-        # Soundness asks nothing of Y. A singular Jacobian gives NaN, which fails the last comparison.
-        inverse = jacobian.mid().solve(identity, nonstop=True, algorithm="approx").mid()
-        # Both boxes are divided by the radius, so X - c is the unit cube.
-        residual = arb_mat([[equation(self.centre) / self.radius] for equation in equations])
-        image = (identity - inverse * jacobian) * arb_mat([[arb(0, 1)]] * size) - inverse * residual
-        return all(abs(side) < 1 for side in image.entries())
+    def _passes_krawczyk(self, equations: list[Polynomial], box: list[Any]) -> bool:
+        # With Y = A⁻¹ the box of the test solves A·z + F(c) + (J - A)·(X - c) = 0, so no inverse is formed.
+        rows, side = [], arb(0, 1) * self.radius
+        for equation in equations:
+            slopes = {variable: arb(slope) for variable, slope in gradient(equation, box).items()}
+            spread = sum((slope - slope.mid()) * side for slope in slopes.values())
+            row = {variable: slope.mid() for variable, slope in slopes.items()}
+            rows.append(row | {CONSTANT: arb(equation(self.centre)) + spread})
+        image = solve(rows)
+        return image is not None and all(abs(offset) < self.radius for offset in image.values())
 
     def _divides_out(self, polynomial: Polynomial, equations: list[Polynomial]) -> bool:
         """Whether division shows the polynomial to be in the ideal of the equations, none of which is 0."""
@@ -168,18 +178,53 @@ def lexicographic(polynomials: Iterable[Polynomial], variables: Sequence[int]) -
     ]
 
 
-def independent_blocks(
-    variables: Sequence[int], equations: Sequence[Polynomial]
-) -> list[tuple[list[int], list[Polynomial]]]:
-    """The variables and their equations, in groups that share no variable. Constants belong to none."""
-    group = {variable: [variable] for variable in variables}
-    for equation in equations:
-        touched = sorted({group[v][0]: group[v] for v in equation.variables}.values(), key=len)
-        for smaller in touched[:-1]:
-            touched[-1].extend(smaller)
-            group.update(dict.fromkeys(smaller, touched[-1]))
-    blocks: dict[int, tuple[list[int], list[Polynomial]]] = {g[0]: (g, []) for g in group.values()}
-    for equation in equations:
-        if equation.degree:
-            blocks[group[min(equation.variables)][0]][1].append(equation)
-    return list(blocks.values())
+def gradient(polynomial: Polynomial, point: Sequence[Any]) -> Row:
+    """The partial derivatives at a point, in time linear in the number of terms."""
+    row: Row = {}
+    for monomial, value in polynomial.terms.items():
+        for at, variable in enumerate(monomial):
+            others = monomial[:at] + monomial[at + 1 :]
+            row[variable] = row.get(variable, 0) + prod((point[v] for v in others), start=value)
+    return row
+
+
+def eliminate(rows: Sequence[Row], negligible: float = 0) -> list[tuple[int, int, Row]]:
+    """Sparse Gaussian elimination: the index, pivot variable and final form of each row that has a pivot.
+
+    A row holds no earlier row's pivot. Short rows go first, which keeps a sparse system sparse.
+    """
+    rest = {index: dict(row) for index, row in enumerate(rows)}
+    holders: dict[int, set[int]] = defaultdict(set)
+    for index, row in rest.items():
+        for variable in row:
+            holders[variable].add(index)
+    queue, echelon = sorted((len(row), index) for index, row in rest.items()), []
+    while queue:
+        length, index = heappop(queue)
+        if index not in rest or len(rest[index]) != length:
+            continue
+        row = rest.pop(index)
+        sizes = {v: abs(entry) for v, entry in row.items() if v != CONSTANT and abs(entry) > negligible}
+        if not sizes:
+            continue
+        pivot = max(sizes, key=sizes.__getitem__)
+        echelon.append((index, pivot, row))
+        for other in sorted(other for other in holders[pivot] if other in rest):
+            factor = rest[other].pop(pivot) / row[pivot]
+            for variable in row.keys() - {pivot}:
+                rest[other][variable] = rest[other].get(variable, 0) - factor * row[variable]
+                holders[variable].add(other)
+            heappush(queue, (len(rest[other]), other))
+    return echelon
+
+
+def solve(rows: Sequence[Row]) -> Row | None:
+    """The zero of as many rows as variables, or None unless their matrix is shown to be invertible."""
+    echelon = eliminate(rows)
+    if len(echelon) < len(rows):
+        return None
+    values: Row = {CONSTANT: 1}
+    for _, pivot, row in reversed(echelon):
+        values[pivot] = -sum(entry * values[v] for v, entry in row.items() if v != pivot) / row[pivot]
+    del values[CONSTANT]
+    return values

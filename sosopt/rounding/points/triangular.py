@@ -1,0 +1,78 @@
+"""Better equations for a zero of a small system that is singular or has more equations than it needs.
+
+Krawczyk's test needs a square, regular system, and division by it must show that the others vanish. A
+lexicographic Gröbner basis of the zero's own component is both. Everything here is a guess for the checker.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import lcm
+
+from flint import fmpq, fmpq_mpoly, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_mpoly_vec
+
+from ...algebra import Polynomial
+from ...proofs.point import lexicographic
+
+# Gröbner bases can explode, so they get only small systems, and stop at this many polynomials, terms and bits.
+_MOST_VARIABLES, _MOST_TERMS = 8, 80
+_BASIS_LIMITS = (24, 60, 1000)
+_ROUNDS = 4
+# A singular zero is found to a root of the float precision, so "vanishes" must be this lenient.
+_VANISHING = fmpq(1, 10**4)
+
+
+def triangular(
+    equations: Sequence[Polynomial], variables: Sequence[int], centre: Sequence[fmpq]
+) -> dict[int, Polynomial] | None:
+    """Equations in `variables` for the zero near `centre`, each under its first variable, in that order."""
+    if not 0 < len(variables) <= _MOST_VARIABLES or sum(map(len, equations)) > _MOST_TERMS:
+        return None
+    ring = fmpz_mpoly_ctx.get(("x", len(variables)), "lex")
+    point = [centre[variable] for variable in variables]
+    basis = [_integral(polynomial, ring) for polynomial in lexicographic(filter(None, equations), variables)]
+    for _ in range(_ROUNDS):
+        if not basis or any(polynomial.is_constant() for polynomial in basis):
+            return None
+        generators = [part for polynomial in basis for part in _regular_parts(polynomial, point)]
+        larger, finished = fmpz_mpoly_vec(generators, ring).buchberger_naive(limits=_BASIS_LIMITS)
+        if not finished:
+            return None
+        previous, basis = basis, sorted(larger.autoreduction(), key=lambda p: p.monomial(0), reverse=True)
+        if basis == previous:
+            converted = [_converted(polynomial, variables) for polynomial in basis]
+            return {min(equation.variables, key=variables.index): equation for equation in converted}
+    return None
+
+
+def _regular_parts(polynomial: fmpz_mpoly, point: list[fmpq]) -> list[fmpz_mpoly]:
+    """The irreducible factor that vanishes at the point, with its derivatives if they all vanish too."""
+    factor = min((factor for factor, _ in polynomial.factor()[1]), key=lambda p: _relative_value(p, point))
+    derivatives = [d for d in map(factor.derivative, range(len(point))) if d != 0]
+    singular = all(_relative_value(derivative, point) < _VANISHING for derivative in derivatives)
+    return [factor, *derivatives] if singular else [factor]
+
+
+def _relative_value(polynomial: fmpz_mpoly, point: list[fmpq]) -> fmpq:
+    """The size of the value over that of the terms, for which a coordinate near zero counts as 1."""
+    value = size = fmpq(0)
+    for exponents, coefficient in polynomial.terms():
+        term, bound = fmpq(coefficient), abs(fmpq(coefficient))
+        for coordinate, exponent in zip(point, exponents, strict=True):
+            term, bound = term * coordinate**exponent, bound * max(abs(coordinate), 1) ** exponent
+        value, size = value + term, size + bound
+    return abs(value) / size
+
+
+def _integral(polynomial: fmpq_mpoly, ring: fmpz_mpoly_ctx) -> fmpz_mpoly:
+    denominator = lcm(*(int(value.q) for value in polynomial.coeffs()))
+    return ring.from_dict({exponents: (value * denominator).p for exponents, value in polynomial.terms()})
+
+
+def _converted(polynomial: fmpz_mpoly, variables: Sequence[int]) -> Polynomial:
+    return Polynomial(
+        {
+            tuple(sorted(v for v, k in zip(variables, exponents, strict=True) for _ in range(k))): fmpq(value)
+            for exponents, value in polynomial.terms()
+        }
+    )
