@@ -1,6 +1,6 @@
 """Block semidefinite programs and their solvers. This layer knows no polynomial."""
 
-from sosopt.sdp.choice import memory_needed
+from sosopt.sdp.costs import memory_needed
 from sosopt.sdp.problem import SDP, Cone, Outcome, Settings, Solution, SolverUnavailableError, triangle
 from sosopt.sdp.solvers import check_solver, solve
 from sosopt.sdp.threads import blas_threads

@@ -10,6 +10,10 @@ from sosopt.sdp.problem import SDP, Outcome, Settings, Solution
 
 # A ray with this relative defect shows that any solution is a million times larger than the data suggest.
 RAY_TOLERANCE = 1e-6
+# A solver stops for a ray only at this defect, since a program may well have a large solution.
+CONVINCING_RAY = 1e-9
+# Foreign solvers divide their residuals by the size of the iterate and we do not, so they are asked for more.
+TOLERANCE_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,13 @@ def unboundedness_defect(sdp: SDP, y: np.ndarray) -> float:
     if not gain > 0:
         return inf
     return max(0.0, -least_eigenvalue(sdp.cone, sdp.matrix @ y)) / sdp.matrix_size * sdp.cost_size / gain
+
+
+def best_ray(sdp: SDP, y: np.ndarray, x: np.ndarray) -> tuple[float, Attempt]:
+    """The defect of whichever of the two vectors is nearer to a ray, and the claim that it supports."""
+    infeasible, unbounded = infeasibility_defect(sdp, x), unboundedness_defect(sdp, y)
+    claim = Outcome.INFEASIBLE if infeasible <= unbounded else Outcome.UNBOUNDED
+    return min(infeasible, unbounded), Attempt(claim, y, x)
 
 
 def judge(sdp: SDP, attempt: Attempt, solver: str, settings: Settings) -> Solution:

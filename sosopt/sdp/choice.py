@@ -1,18 +1,60 @@
-"""What each solver would need for a program of a given shape, and so which ones `auto` tries."""
+"""Which solvers `auto` tries on a program, and in which order."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-_DOUBLE = 8
+from sosopt.sdp.costs import clarabel_seconds, interior_seconds, memory_needed, splitting_iteration_seconds
+from sosopt.sdp.problem import SDP, Outcome, Solution
+
+# Only the native interior-point method gets below this error reliably.
+_HIGH_ACCURACY = 1e-9
+# Splitting needs about this many iterations on a well-posed program.
+_TYPICAL_ITERATIONS = 400
+# An interior-point solve this short is not worth trading for a less reliable one.
+_QUICK_SECONDS = 0.15
+# High accuracy is worth an interior-point solve this long, whatever splitting would take.
+_PATIENT_SECONDS = 5.0
+# The limits on an interior-point solve that nobody asked for by name.
+_AFFORDABLE_SECONDS, _AFFORDABLE_BYTES = 120.0, 2 * 10**9
+# When the interior-point method stops below this error it has run out of digits, and no other would do better.
+_OUT_OF_DIGITS = 1e-6
 
 
-def memory_needed(sizes: Sequence[int], unknowns: int, solver: str = "auto") -> int:
-    """A rough count of the bytes that a solve allocates; for `auto`, with the most frugal solver."""
-    sizes, unknowns = [int(size) for size in sizes], int(unknowns)
-    entries = sum(size * size for size in sizes)
-    linear = 40 * (entries + unknowns)
-    name = solver.lower().removeprefix("cvxpy:")
-    if name in ("auto", "splitting", "scs"):
-        return _DOUBLE * linear
-    if name == "clarabel":
-        return _DOUBLE * (linear + 6 * sum((size * (size + 1) // 2) ** 2 for size in sizes))
-    return _DOUBLE * (linear + 3 * unknowns**2)
+@dataclass(frozen=True)
+class Trial:
+    solver: str
+    most_iterations: int | None = None
+
+
+def plan(sdp: SDP, tolerance: float) -> list[Trial]:
+    """The most promising solver, and another in reserve where one is affordable."""
+    seconds = {"interior": interior_seconds(sdp), "clarabel": clarabel_seconds(sdp)}
+    affordable = [
+        name for name in sorted(seconds, key=seconds.__getitem__) if _affordable(sdp, name, seconds[name])
+    ]
+    if not affordable:
+        return [Trial("splitting")]
+    if tolerance < _HIGH_ACCURACY and "interior" in affordable and seconds["interior"] <= _PATIENT_SECONDS:
+        affordable.sort(key=lambda name: name != "interior")
+    elif (budget := _splitting_budget(sdp, seconds[affordable[0]])) is not None:
+        return [Trial("splitting", budget), Trial(affordable[0])]
+    limit = max(10 * seconds[affordable[0]], _QUICK_SECONDS)
+    return [Trial(name) for name in affordable if seconds[name] <= limit]
+
+
+def settles(solution: Solution) -> bool:
+    """Whether there is no point in trying the solver in reserve."""
+    if solution.outcome is Outcome.INACCURATE:
+        return solution.solver == "interior" and solution.error <= _OUT_OF_DIGITS
+    return solution.outcome is not Outcome.FAILED
+
+
+def _affordable(sdp: SDP, solver: str, seconds: float) -> bool:
+    if seconds > _AFFORDABLE_SECONDS:
+        return False
+    return memory_needed(sdp.cone.sizes, len(sdp.cost), solver) <= _AFFORDABLE_BYTES
+
+
+def _splitting_budget(sdp: SDP, rival_seconds: float) -> int | None:
+    """The iterations that take as long as the rival would, so a stall at most doubles the time; None if too few."""
+    iterations = int(rival_seconds / splitting_iteration_seconds(sdp))
+    return iterations if rival_seconds > _QUICK_SECONDS and iterations >= _TYPICAL_ITERATIONS else None

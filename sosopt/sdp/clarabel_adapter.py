@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sosopt.sdp.accuracy import Attempt
+from sosopt.sdp.accuracy import TOLERANCE_MARGIN, Attempt
+from sosopt.sdp.costs import clarabel_seconds
 from sosopt.sdp.problem import SDP, Cone, Outcome, Settings, triangle
+from sosopt.sdp.progress import Progress
+from sosopt.sdp.worker import run_in_worker
 
 _CLAIMS = {
     "PrimalInfeasible": Outcome.INFEASIBLE,
@@ -21,11 +24,28 @@ _CLAIMS = {
     "AlmostDualInfeasible": Outcome.UNBOUNDED,
     "MaxTime": Outcome.OUT_OF_TIME,
 }
-# Clarabel divides its residuals by the size of the iterate and we do not, so it is asked for more.
-_TOLERANCE_MARGIN = 0.1
+# Clarabel can be stopped only between iterations. In a longer solve than this, one of them is too long a wait.
+_PROMPT_SECONDS = 3.0
 
 
 def solve_with_clarabel(sdp: SDP, settings: Settings) -> Attempt:
+    if clarabel_seconds(sdp) > _PROMPT_SECONDS:
+        return run_in_worker("clarabel", _solve_here, sdp, settings)
+    return _solve_here(sdp, settings)
+
+
+def clarabel_options(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        **dict.fromkeys(("tol_feas", "tol_gap_abs", "tol_gap_rel"), TOLERANCE_MARGIN * settings.tolerance),
+        "time_limit": max(settings.deadline - time.monotonic(), 0.0),
+        # The decomposition fills in x by a completion, which is not on the central path.
+        "chordal_decomposition_enable": False,
+        "max_threads": 1,
+    }
+    return options | ({"max_iter": settings.most_iterations} if settings.most_iterations else {})
+
+
+def _solve_here(sdp: SDP, settings: Settings) -> Attempt:
     import clarabel
 
     places = _places(sdp.cone)
@@ -36,10 +56,21 @@ def solve_with_clarabel(sdp: SDP, settings: Settings) -> Attempt:
         for size in sdp.cone.sizes
     ]
     solver = clarabel.DefaultSolver(
-        _zero_matrix(len(sdp.cost)), sdp.cost, _negated_matrix(sdp, places), offset, cones, _options(settings)
+        _zero_matrix(len(sdp.cost)),
+        sdp.cost,
+        _negated_matrix(sdp, places),
+        offset,
+        cones,
+        _settings(settings),
     )
+    progress = Progress("clarabel")
     with _deferred_interrupt() as interrupts:
-        solver.set_termination_callback(lambda _: bool(interrupts))
+
+        def should_stop(info: Any) -> bool:
+            progress.report(info.iterations, max(info.res_primal, info.res_dual, info.gap_rel))
+            return bool(interrupts)
+
+        solver.set_termination_callback(should_stop)
         result = solver.solve()
     status = str(result.status)
     claim = _CLAIMS.get(status, Outcome.SOLVED)
@@ -70,16 +101,13 @@ def _negated_matrix(sdp: SDP, places: np.ndarray) -> sparse.csc_array:
     return matrix
 
 
-def _options(settings: Settings) -> Any:
+def _settings(settings: Settings) -> Any:
     import clarabel
 
     options = clarabel.DefaultSettings()
     options.verbose = False
-    options.tol_feas = options.tol_gap_abs = options.tol_gap_rel = _TOLERANCE_MARGIN * settings.tolerance
-    options.time_limit = max(settings.deadline - time.monotonic(), 0.0)
-    # The decomposition fills in x by a completion that is neither central nor always accurate.
-    options.chordal_decomposition_enable = False
-    options.max_threads = 1
+    for name, value in clarabel_options(settings).items():
+        setattr(options, name, value)
     return options
 
 

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack, solve_triangular
 
-from sosopt.sdp.accuracy import Attempt
+from sosopt.sdp.accuracy import RAY_TOLERANCE, Attempt, largest, unboundedness_defect
 from sosopt.sdp.presolve import Method, run_on_columns
 from sosopt.sdp.problem import SDP, Outcome, Settings
 
 # A pivot of the unit-diagonal Gram matrix is a squared sine; below this it is rounding noise.
 _DEPENDENT_PIVOT = 1e-13
-# The null vectors come from a Gram matrix and have lost digits, so a smaller gain along one proves nothing.
+# Null vectors come from a Gram matrix and have lost digits, so a smaller gain along one proves nothing.
 _CREDIBLE_GAIN = 1e-8
 # A dense product is about this many times faster for each multiplication than a sparse one.
 _DENSE_SPEEDUP = 100
@@ -18,7 +18,7 @@ _DENSE_SPEEDUP = 100
 
 def run_on_independent_columns(method: Method, sdp: SDP, settings: Settings) -> Attempt:
     """Solve on a basis of the columns, unless the cost falls along a vector that the matrix kills."""
-    suspects = np.flatnonzero(~has_private_row(sdp.matrix))
+    suspects = np.flatnonzero(~_has_private_row(sdp.matrix))
     if len(suspects) == 0:
         return method(sdp, settings)
     dependent, kernel = _dependencies(sdp.matrix[:, suspects])
@@ -26,14 +26,21 @@ def run_on_independent_columns(method: Method, sdp: SDP, settings: Settings) -> 
         return method(sdp, settings)
     gains = sdp.cost[suspects] @ kernel / np.abs(kernel).max(axis=0)
     best = np.abs(gains).argmax()
-    if abs(gains[best]) > max(_CREDIBLE_GAIN, settings.tolerance) * (1 + sdp.cost_size):
-        ray = np.zeros(len(sdp.cost))
-        ray[suspects] = -np.sign(gains[best]) * kernel[:, best]
-        return Attempt(Outcome.UNBOUNDED, ray, np.zeros(len(sdp.offset)), message="a combination is free")
-    return run_on_columns(method, sdp, settings, np.delete(np.arange(len(sdp.cost)), suspects[dependent]))
+    descent = np.zeros(len(sdp.cost))
+    descent[suspects] = -np.sign(gains[best]) * kernel[:, best]
+    basis = np.delete(np.arange(len(sdp.cost)), suspects[dependent])
+    return free_ray(sdp, settings, descent) or run_on_columns(method, sdp, settings, basis)
 
 
-def has_private_row(matrix: sparse.csr_array) -> np.ndarray:
+def free_ray(sdp: SDP, settings: Settings, null_vector: np.ndarray) -> Attempt | None:
+    """The claim that the program is unbounded, if the cost really falls along this computed null vector."""
+    least_gain = max(_CREDIBLE_GAIN, settings.tolerance) * (1 + sdp.cost_size) * largest(null_vector)
+    if -(sdp.cost @ null_vector) <= least_gain or unboundedness_defect(sdp, null_vector) > RAY_TOLERANCE:
+        return None
+    return Attempt(Outcome.UNBOUNDED, null_vector, np.zeros(len(sdp.offset)), message="a combination is free")
+
+
+def _has_private_row(matrix: sparse.csr_array) -> np.ndarray:
     """Which columns are alone in some row. They take part in no dependency."""
     alone = matrix.indptr[:-1][np.diff(matrix.indptr) == 1]
     private = np.zeros(matrix.shape[1], dtype=bool)

@@ -110,6 +110,7 @@ class Settings:
     start: Solution | None = None  # an earlier solution of the same program, for solvers that can resume
     # Asked now and then with (y, x); True ends the solve as SOLVED. Solvers without callbacks ignore it.
     good_enough: Callable[[np.ndarray, np.ndarray], bool] | None = None
+    most_iterations: int | None = None  # None leaves it to the solver
 
 
 class SolverUnavailableError(RuntimeError):

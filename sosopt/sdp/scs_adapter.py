@@ -1,36 +1,57 @@
 """SCS, called directly. Its lower triangle by columns is our upper triangle by rows."""
 
 import io
+import threading
 import time
 from contextlib import redirect_stdout
 from math import inf
+from typing import Any
 
 import numpy as np
 
-from sosopt.sdp.accuracy import Attempt
+from sosopt.sdp.accuracy import TOLERANCE_MARGIN, Attempt
 from sosopt.sdp.problem import SDP, Outcome, Settings
+from sosopt.sdp.progress import heartbeat
+from sosopt.sdp.worker import run_in_worker
+
+# SCS looks at the clock and at Ctrl-C every 25 iterations, and never in its setup. Within these limits on
+# Σ size³ and on the matrix's nonzeros, neither takes more than a fraction of a second.
+_PROMPT_CUBES, _PROMPT_NONZEROS = 2e7, 1e5
 
 
 def solve_with_scs(sdp: SDP, settings: Settings) -> Attempt:
+    prompt = sum(size**3 for size in sdp.cone.sizes) <= _PROMPT_CUBES and sdp.matrix.nnz <= _PROMPT_NONZEROS
+    # SCS takes over SIGINT and writes to sys.stdout, which only the main thread may redirect.
+    if not prompt or threading.current_thread() is not threading.main_thread():
+        return run_in_worker("scs", _solve_here, sdp, settings)
+    with heartbeat("scs"), redirect_stdout(io.StringIO()):
+        return _solve_here(sdp, settings)
+
+
+def scs_options(settings: Settings) -> dict[str, Any]:
+    tolerance = TOLERANCE_MARGIN * settings.tolerance
+    options: dict[str, Any] = {"eps_abs": tolerance, "eps_rel": tolerance}
+    if settings.deadline < inf:
+        options["time_limit_secs"] = max(settings.deadline - time.monotonic(), 1e-3)  # 0 means no limit
+    if settings.most_iterations:
+        options["max_iters"] = settings.most_iterations
+    return options
+
+
+def _solve_here(sdp: SDP, settings: Settings) -> Attempt:
     import scs
 
     data = {"A": -sdp.matrix.tocsc().astype(float), "b": sdp.offset, "c": sdp.cost}
-    left = settings.deadline - time.monotonic()
-    with redirect_stdout(io.StringIO()):
-        result = scs.solve(
-            data,
-            {"s": list(sdp.cone.sizes)},
-            verbose=False,
-            eps_abs=settings.tolerance / 10,
-            eps_rel=settings.tolerance / 10,
-            time_limit_secs=0.0 if left == inf else max(left, 1e-3),
-        )
+    if start := settings.start:
+        data |= {"x": start.y, "y": start.x, "s": sdp.offset + sdp.matrix @ start.y}
+    result = scs.solve(data, {"s": list(sdp.cone.sizes)}, verbose=False, **scs_options(settings))
     info = result["info"]
-    status = info["status_val"]
-    if status == scs.SIGINT:
+    if info["status_val"] == scs.SIGINT:
         raise KeyboardInterrupt
-    claim = Outcome.OUT_OF_TIME if time.monotonic() >= settings.deadline else Outcome.SOLVED
-    claim = {scs.INFEASIBLE: Outcome.INFEASIBLE, scs.UNBOUNDED: Outcome.UNBOUNDED}.get(status, claim)
-    return Attempt(
-        claim, np.nan_to_num(result["x"]), np.nan_to_num(result["y"]), info["iter"], info["status"]
-    )
+    y, x = result["x"], result["y"]
+    if info["status_val"] == scs.INFEASIBLE:
+        return Attempt(Outcome.INFEASIBLE, np.zeros(len(y)), x, info["iter"], info["status"])
+    if info["status_val"] == scs.UNBOUNDED:
+        return Attempt(Outcome.UNBOUNDED, y, np.zeros(len(x)), info["iter"], info["status"])
+    claim = Outcome.OUT_OF_TIME if "time_limit" in info["status"] else Outcome.SOLVED
+    return Attempt(claim, y, x, info["iter"], info["status"])

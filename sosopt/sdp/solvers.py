@@ -1,43 +1,90 @@
 """The solvers by name, and the one way in to all of them."""
 
+import logging
 import time
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 
-from sosopt.sdp.accuracy import empty_attempt, judge
-from sosopt.sdp.clarabel_adapter import solve_with_clarabel
-from sosopt.sdp.interior.method import solve_with_interior
+from sosopt.sdp.accuracy import Attempt, empty_attempt, judge
+from sosopt.sdp.choice import plan, settles
 from sosopt.sdp.presolve import Method, run_presolved
 from sosopt.sdp.problem import SDP, Outcome, Settings, Solution, SolverUnavailableError
-from sosopt.sdp.scs_adapter import solve_with_scs
 from sosopt.sdp.threads import blas_threads
 
-_BUILT_IN: dict[str, Method] = {
-    "clarabel": solve_with_clarabel,
-    "scs": solve_with_scs,
-    "interior": solve_with_interior,
+# Each module defines solve_with_<name>. They are imported on first use, with the heavy packages that they need.
+_MODULES = {
+    "clarabel": "clarabel_adapter",
+    "interior": "interior.method",
+    "scs": "scs_adapter",
+    "splitting": "splitting.method",
 }
+_BUILT_IN = ("auto", *_MODULES)
 _DEFAULTS = Settings()
 
 
 def check_solver(name: str) -> None:
-    """Raise SolverUnavailableError unless `solve` can use this solver."""
-    if name.lower() not in ("auto", *_BUILT_IN):
-        raise SolverUnavailableError(f"unknown solver {name!r}; choose from auto, {', '.join(_BUILT_IN)}")
+    """Raise SolverUnavailableError unless `solve` can use this solver. Cheap for the built-in names."""
+    name = name.lower()
+    if name not in _BUILT_IN:
+        from sosopt.sdp.bridge import check_cvxpy_solver
+
+        _require("cvxpy", name)
+        check_cvxpy_solver(name, _BUILT_IN)
+    elif name in ("clarabel", "scs"):
+        _require(name, name)
 
 
 def solve(sdp: SDP, solver: str = "auto", settings: Settings = _DEFAULTS) -> Solution:
-    check_solver(solver)
+    """Solve with the solver of this name. Bad luck is an outcome; only an unusable solver or Ctrl-C raises."""
     name = solver.lower()
     if name == "auto":
-        name = (
-            "clarabel"
-            if max(sdp.cone.sizes, default=0) <= 12
-            else "interior"
-            if len(sdp.cost) <= 2000
-            else "scs"
-        )
+        return _solve_automatically(sdp, settings)
+    check_solver(name)
+    return _solve_with(name, sdp, settings)
+
+
+def _require(package: str, solver: str) -> None:
+    if find_spec(package) is None:
+        raise SolverUnavailableError(f"the solver {solver!r} needs a missing package: pip install {package}")
+
+
+def _solve_automatically(sdp: SDP, settings: Settings) -> Solution:
+    solutions: list[Solution] = []
+    for trial in plan(sdp, settings.tolerance):
+        if solutions:
+            last = solutions[-1]
+            logging.getLogger("sosopt").debug("%s: %s; trying %s", last.solver, last.outcome, trial.solver)
+        limit = min(filter(None, (trial.most_iterations, settings.most_iterations)), default=None)
+        solutions.append(_solve_with(trial.solver, sdp, replace(settings, most_iterations=limit)))
+        if settles(solutions[-1]):
+            break
+    last = solutions[-1]
+    if last.outcome in (Outcome.SOLVED, Outcome.INFEASIBLE, Outcome.UNBOUNDED):
+        return last
+    best = min(solutions, key=lambda solution: (solution.outcome is Outcome.FAILED, solution.error))
+    return replace(best, outcome=Outcome.OUT_OF_TIME) if last.outcome is Outcome.OUT_OF_TIME else best
+
+
+def _solve_with(name: str, sdp: SDP, settings: Settings) -> Solution:
+    method = _method(name)  # before the threads are limited, since it may load another BLAS
     with blas_threads(max(sdp.cone.sizes, default=0)):
-        if time.monotonic() >= settings.deadline:
-            attempt = empty_attempt(sdp, Outcome.OUT_OF_TIME, "no time was left to start")
-        else:
-            attempt = run_presolved(_BUILT_IN[name], sdp, settings)
-        return judge(sdp, attempt, name, settings)
+        return judge(sdp, _attempt(method, sdp, settings), name, settings)
+
+
+def _method(name: str) -> Method:
+    if name in _MODULES:
+        return getattr(import_module(f"{__package__}.{_MODULES[name]}"), f"solve_with_{name}")
+    from sosopt.sdp.bridge import solve_with_cvxpy
+
+    return partial(solve_with_cvxpy, name)
+
+
+def _attempt(method: Method, sdp: SDP, settings: Settings) -> Attempt:
+    if time.monotonic() >= settings.deadline:
+        return empty_attempt(sdp, Outcome.OUT_OF_TIME, "no time was left to start")
+    try:
+        return run_presolved(method, sdp, settings)
+    except MemoryError:
+        return empty_attempt(sdp, Outcome.FAILED, "out of memory")

@@ -6,9 +6,10 @@ much more on large blocks, lasts until about 1e-14.
 """
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from sosopt.sdp.accuracy import largest
 from sosopt.sdp.blocks import groups
@@ -21,32 +22,23 @@ _SHIFTS = (1e-15, 1e-13, 1e-11, 1e-8, 1e-4)
 _MOST_REFINEMENTS = 12
 # Columns in a panel of the blocked QR factorisation.
 _PANEL = 64
+# A Cholesky factorisation of the first size, or a strip of the second width, takes well under a second.
+_UNINTERRUPTED_CHOLESKY, _STRIP = 3500, 256
 
 
-class LinearSystem:
-    """`solve` returns dy and dx. `defect` is the largest error that it has left in Ãᵀ dx = demand."""
-
-    def __init__(self, sdp: SDP, point: Point, allowance: float) -> None:
-        self._sdp, self._point = sdp, point
-        self.allowance, self.defect = allowance, 0.0
-
+class LinearSystem(Protocol):
     def solve(self, target: np.ndarray, demand: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError
-
-    def _forward(self, y: np.ndarray) -> np.ndarray:
-        return self._point.scale_slack(self._sdp.matrix @ y)
-
-    def _backward(self, x: np.ndarray) -> np.ndarray:
-        return self._sdp.adjoint @ self._point.unscale_dual(x)
+        """dy and dx."""
 
 
-class NormalEquations(LinearSystem):
+class NormalEquations:
     """Conjugate gradients on ÃᵀÃ, preconditioned by the Cholesky factor of the shifted Schur matrix."""
 
     def __init__(
         self, sdp: SDP, point: Point, allowance: float, schur: SchurMatrix, pause: Callable[[], None]
     ) -> None:
-        super().__init__(sdp, point, allowance)
+        """Refinement ends when no entry of Ãᵀ dx - demand exceeds `allowance`."""
+        self._sdp, self._point, self._allowance = sdp, point, allowance
         self._factor = _shifted_cholesky(schur.at(point.factors, pause), pause)
         self._pause = pause
 
@@ -68,10 +60,15 @@ class NormalEquations(LinearSystem):
             y, x = y + step * search, x - step * image
             residual = self._backward(x) - demand
             best = min(best, (largest(residual), y, x), key=lambda candidate: candidate[0])
-            if best[0] <= self.allowance:
+            if best[0] <= self._allowance:
                 break
-        self.defect = max(self.defect, min(best[0], largest(residual)))
         return best[1], best[2]
+
+    def _forward(self, y: np.ndarray) -> np.ndarray:
+        return self._point.scale_slack(self._sdp.matrix @ y)
+
+    def _backward(self, x: np.ndarray) -> np.ndarray:
+        return self._sdp.adjoint @ self._point.unscale_dual(x)
 
     def _precondition(self, residual: np.ndarray) -> np.ndarray:
         half, _ = lapack.dtrtrs(self._factor, residual, lower=True)
@@ -83,17 +80,34 @@ def _shifted_cholesky(schur: np.ndarray, pause: Callable[[], None]) -> np.ndarra
     for shift in _SHIFTS:
         pause()
         np.fill_diagonal(schur, diagonal * (1 + shift))
-        factor, failed = lapack.dpotrf(schur.T, lower=True, clean=False)
-        if not failed:
+        factor = _cholesky(schur.T, pause)
+        if factor is not None:
             return factor
     raise np.linalg.LinAlgError("the Schur matrix is not positive definite")
 
 
-class LeastSquares(LinearSystem):
+def _cholesky(lower: np.ndarray, pause: Callable[[], None]) -> np.ndarray | None:
+    """The lower factor, or None. A large one is made in strips, since one LAPACK call cannot be interrupted."""
+    if len(lower) <= _UNINTERRUPTED_CHOLESKY:
+        factor, failed = lapack.dpotrf(lower, lower=True, clean=False)
+        return None if failed else factor
+    factor = lower.copy(order="F")
+    for start in range(0, len(factor), _STRIP):
+        pause()
+        strip, done = factor[start:, start : start + _STRIP], factor[start:, :start]
+        strip -= (done[:_STRIP] @ done.T).T
+        corner, failed = lapack.dpotrf(strip[:_STRIP], lower=True)
+        if failed:
+            return None
+        strip[:_STRIP] = corner
+        strip[_STRIP:] = blas.dtrsm(1.0, corner, strip[_STRIP:], side=1, lower=True, trans_a=1)
+    return factor
+
+
+class LeastSquares:
     """Householder QR of the dense Ã."""
 
-    def __init__(self, sdp: SDP, point: Point, allowance: float) -> None:
-        super().__init__(sdp, point, allowance)
+    def __init__(self, sdp: SDP, point: Point) -> None:
         columns = sdp.adjoint.toarray(order="C").astype(float, copy=False)
         for group, factors in zip(groups(sdp.cone), point.factors, strict=True):
             packed = columns[:, group.positions].swapaxes(0, 1)

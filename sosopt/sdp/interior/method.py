@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from sosopt.sdp.accuracy import (
+    CONVINCING_RAY,
     RAY_TOLERANCE,
     Attempt,
-    infeasibility_defect,
+    best_ray,
     largest,
     measure,
-    unboundedness_defect,
 )
 from sosopt.sdp.columns import run_on_independent_columns
-from sosopt.sdp.interior.linear import LeastSquares, LinearSystem, NormalEquations, least_squares_flops
+from sosopt.sdp.interior.linear import LeastSquares, NormalEquations, least_squares_flops
 from sosopt.sdp.interior.newton import Newton
 from sosopt.sdp.interior.point import Point, starting_point
 from sosopt.sdp.interior.schur import SchurMatrix
@@ -25,12 +25,16 @@ from sosopt.sdp.progress import Progress
 _MOST_ITERATIONS = 120
 # The method has stalled after this many steps in which neither the error nor a ray's defect fell by a tenth.
 _PATIENCE = 5
+# Above this error a fall of μ is progress too. Below it μ keeps falling when the digits have run out.
+_EARLY = 1e-3
 # QR is used from the start below the first count of operations, and once Cholesky gives out below the second.
 _CHEAP_QR, _AFFORDABLE_QR = 2e7, 4e10
 # A direction may add this share of the current dual residual, or of the one that the tolerance allows.
-_RESIDUAL_ALLOWANCE = 1e-2
+_ALLOWANCE = 1e-2
 # Off the central path by δ, the range of x is wrong by about δ·√μ; Newton's method squares δ at each step.
 _CENTRED, _MOST_CENTRING_STEPS = 1e-2, 4
+# A program whose QR takes more operations than this gets one centring step only.
+_CHEAP_CENTRING = 2e9
 
 
 class _OutOfTimeError(Exception):
@@ -53,7 +57,7 @@ class _Run:
         self._best = self._scored(starting_point(sdp))
         self._ray: tuple[float, Attempt | None] = (np.inf, None)
         self._use_qr = least_squares_flops(sdp) <= _CHEAP_QR
-        self._iterations = 0
+        self._iterations, self._most_iterations = 0, settings.most_iterations or _MOST_ITERATIONS
         self._progress = Progress("interior")
 
     def attempt(self) -> Attempt:
@@ -80,7 +84,7 @@ class _Run:
         """Whether the caller accepted an iterate, and why the path ended."""
         current, idle = self._best, 0
         good_enough, tolerance = self._settings.good_enough, self._settings.tolerance
-        while self._iterations < _MOST_ITERATIONS:
+        while self._iterations < self._most_iterations:
             error, defect, mu = self._best.error, self._ray[0], current.point.mu
             current = self._scored(self._step(current.point, centring=False))
             point = current.point
@@ -89,10 +93,9 @@ class _Run:
                 self._best = current
                 return True, "accepted by the caller"
             self._best = min(self._best, current, key=lambda scored: scored.error)
-            if self._best.error <= tolerance or self._ray[0] <= min(tolerance, RAY_TOLERANCE**1.5):
+            if self._best.error <= tolerance or self._ray[0] <= min(tolerance, CONVINCING_RAY):
                 return False, "converged"
-            # Early on the error may rise while μ falls; near the end μ falls though the digits have run out.
-            early = error > np.sqrt(RAY_TOLERANCE) and point.mu < 0.9 * mu
+            early = error > _EARLY and point.mu < 0.9 * mu
             idle = 0 if early or self._best.error < 0.9 * error or self._ray[0] < 0.9 * defect else idle + 1
             if idle >= _PATIENCE or not np.isfinite(current.error):
                 return False, "no further progress"
@@ -103,11 +106,11 @@ class _Run:
         limit = (
             self._settings.tolerance if self._best.error <= self._settings.tolerance else 2 * self._best.error
         )
-        cheap = least_squares_flops(self._sdp) <= 100 * _CHEAP_QR
-        for _ in range(_MOST_CENTRING_STEPS if cheap else 1):
+        steps = _MOST_CENTRING_STEPS if least_squares_flops(self._sdp) <= _CHEAP_CENTRING else 1
+        for _ in range(min(steps, self._most_iterations - self._iterations)):
             try:
                 centred = self._scored(self._step(self._best.point, centring=True))
-            except np.linalg.LinAlgError:
+            except (np.linalg.LinAlgError, _OutOfTimeError):
                 return
             if not centred.error <= limit:
                 return
@@ -116,31 +119,26 @@ class _Run:
                 return
 
     def _step(self, point: Point, centring: bool) -> Point:
+        """One step by Cholesky, taken again by QR, for good, if it spoils the dual residual."""
         self._iterations += 1
         self._progress.report(self._iterations, self._best.error)
         step = Newton.centred if centring else Newton.advanced
         if not self._use_qr:
-            system = NormalEquations(
-                self._sdp, point, self._allowance(point, centring), self._schur, self._pause
-            )
+            residual = self._dual_residual(point)
+            tolerated = self._settings.tolerance * point.tau * (1 + self._sdp.cost_size)
+            allowance = _ALLOWANCE * (_ALLOWANCE * tolerated if centring else max(tolerated, residual))
+            system = NormalEquations(self._sdp, point, allowance, self._schur, self._pause)
             moved = step(Newton(self._sdp, point, system))
-            if not self._has_given_out(system, point):
+            # In exact arithmetic the residual falls in step with μ.
+            spoilt = self._dual_residual(moved) > 2 * residual * moved.mu / point.mu + tolerated / 10
+            if not spoilt or least_squares_flops(self._sdp) > _AFFORDABLE_QR:
                 return moved
             self._use_qr = True
         self._pause()
-        return step(Newton(self._sdp, point, LeastSquares(self._sdp, point, 0.0)))
+        return step(Newton(self._sdp, point, LeastSquares(self._sdp, point)))
 
-    def _allowance(self, point: Point, centring: bool) -> float:
-        allowed = self._settings.tolerance * point.tau * (1 + self._sdp.cost_size)
-        if centring:
-            return _RESIDUAL_ALLOWANCE**2 * allowed
-        return _RESIDUAL_ALLOWANCE * max(
-            allowed, largest(self._sdp.adjoint @ point.x - point.tau * self._sdp.cost)
-        )
-
-    def _has_given_out(self, system: LinearSystem, point: Point) -> bool:
-        inexact = system.defect > 10 * self._allowance(point, centring=False)
-        return inexact and least_squares_flops(self._sdp) <= _AFFORDABLE_QR
+    def _dual_residual(self, point: Point) -> float:
+        return largest(self._sdp.adjoint @ point.x - point.tau * self._sdp.cost)
 
     @cached_property
     def _schur(self) -> SchurMatrix:
@@ -158,15 +156,8 @@ class _Run:
 
     def _note_rays(self, point: Point) -> None:
         """A ray shows as τ falling to zero while κ, the gain along the ray, does not."""
-        gains = -float(self._sdp.offset @ point.x), -float(self._sdp.cost @ point.y)
-        if sum(gains) < point.kappa / 2:
-            return
-        for claim, defect in (
-            (Outcome.INFEASIBLE, infeasibility_defect(self._sdp, point.x)),
-            (Outcome.UNBOUNDED, unboundedness_defect(self._sdp, point.y)),
-        ):
-            if defect < self._ray[0]:
-                self._ray = defect, Attempt(claim, point.y, point.x)
+        if -(self._sdp.offset @ point.x + self._sdp.cost @ point.y) >= point.kappa / 2:
+            self._ray = min(self._ray, best_ray(self._sdp, point.y, point.x), key=lambda ray: ray[0])
 
     def _best_attempt(self, claim: Outcome, message: str) -> Attempt:
         point = self._best.point

@@ -18,6 +18,8 @@ from sosopt.sdp.problem import SDP, triangle
 _CACHED_DOUBLES = 2**17
 # BLAS does about this many operations in the time of one indexed read.
 _FLOPS_PER_READ = 40
+# The formula by entries holds a few matrices of this size.
+_MOST_ENTRIES = 3000
 
 
 class _Term(Protocol):
@@ -50,7 +52,7 @@ def _terms(group: Group, matrix: sparse.csr_array) -> list[_Term]:
         width, used = len(np.unique(block.indices)), int(np.count_nonzero(np.diff(block.indptr)))
         reads_dense = width * (size**2 + (4 * size**3 + width * length) / _FLOPS_PER_READ)
         reads_by_column = width * (size**2 + block.nnz / 2) + 4 * block.nnz * size**2 / _FLOPS_PER_READ
-        reads_by_entry = 8 * used**2 + block.nnz * (used + width) / 2
+        reads_by_entry = 8 * used**2 + block.nnz * (used + width) / 2 if used <= _MOST_ENTRIES else np.inf
         # The sparse formulas take a dozen calls for each block, which small blocks do not repay.
         if reads_dense <= min(reads_by_column, reads_by_entry) + _CACHED_DOUBLES:
             dense[index] = block
@@ -142,8 +144,8 @@ class _Batch:
 class _ByColumn:
     """Large blocks with sparse columns: W Aⱼ W = W[:, rows] (Aⱼ[rows] W), which is a thin product."""
 
-    # The later columns' readers are shared by this many batches, at the price of a little wasted work.
-    _BATCHES_PER_READER = 8
+    # A batch is read by the later columns only. It takes the nearest of this many cuts of the block.
+    _READERS = 8
 
     def __init__(self, index: int, size: int, block: sparse.csr_array) -> None:
         self._index = index
@@ -153,7 +155,7 @@ class _ByColumn:
         reader = (sparse.diags_array(weights[used]) @ block[used]).T.tocsr()
         self._batches = _batches(size, block)
         firsts = [batch.unknowns[0] for batch in self._batches]
-        stride = -(-len(firsts) // self._BATCHES_PER_READER)
+        stride = -(-len(firsts) // self._READERS)
         self._readers = [reader[first:] for first in firsts[::stride]]
         self._stride = stride
 

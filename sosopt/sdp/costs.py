@@ -1,0 +1,52 @@
+"""What each solver needs for a program of a given shape.
+
+The times are fitted to runs on one core, and are good to a factor of about 3. Only their ratios choose a solver,
+so the choice does not depend on the machine or on its load.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sosopt.sdp.problem import SDP
+
+_DOUBLE = 8
+# Doubles for each matrix entry and unknown: the program, its scaled copy, iterates and acceleration history.
+_LINEAR_COPIES = 30
+# Clarabel's peak, in copies of the square matrix over each block's packed entries.
+_CLARABEL_COPIES = 7
+# The Schur matrix, its factor, and one temporary.
+_SCHUR_COPIES = 3
+
+
+def memory_needed(sizes: Sequence[int], unknowns: int, solver: str = "auto") -> int:
+    """A rough count of the bytes that a solve allocates; for `auto`, with the most frugal solver."""
+    sizes, unknowns = [int(size) for size in sizes], int(unknowns)
+    doubles = _LINEAR_COPIES * (sum(size * size for size in sizes) + unknowns)
+    name = solver.lower().rpartition(":")[2]
+    if name == "clarabel":
+        doubles += _CLARABEL_COPIES * sum((size * (size + 1) // 2) ** 2 for size in sizes)
+    elif name not in ("auto", "splitting", "scs"):
+        doubles += _SCHUR_COPIES * unknowns**2
+    return _DOUBLE * doubles
+
+
+def clarabel_seconds(sdp: SDP) -> float:
+    """A whole solve. It factors a sparse matrix that holds a dense square over each block's packed entries."""
+    lengths = [size * (size + 1) / 2 for size in sdp.cone.sizes]
+    blocks = sum(2e-5 * length + 3e-7 * length**2 + 1.5e-10 * length**3 for length in lengths)
+    return blocks + 1e-6 * sdp.matrix.nnz
+
+
+def interior_seconds(sdp: SDP) -> float:
+    """A whole solve, of about 15 steps, each of which forms and factors the Schur matrix."""
+    unknowns, sizes = len(sdp.cost), np.array(sdp.cone.sizes, dtype=float)
+    widths = np.minimum(np.diff(sdp.matrix.indptr[sdp.cone.starts]), unknowns)
+    blocks = float(np.sum(1.5e-9 * widths * sizes**2 + 3e-9 * sizes**3 + 2e-5))
+    return 15 * (1.5e-4 * len(set(sdp.cone.sizes)) + blocks + 5e-9 * unknowns**2 + 7e-12 * unknowns**3)
+
+
+def splitting_iteration_seconds(sdp: SDP) -> float:
+    """One iteration, with a block's rank low enough to follow about half of the time."""
+    blocks = sum(4e-6 * size + 2e-8 * size**2 + 4e-11 * size**3 for size in sdp.cone.sizes)
+    return 1e-4 + blocks + 5e-9 * sdp.matrix.nnz

@@ -1,0 +1,1 @@
+"""Douglas–Rachford splitting (ADMM) for programs with large blocks and many unknowns."""

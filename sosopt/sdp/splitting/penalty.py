@@ -1,0 +1,77 @@
+"""Step-size control: the choice of ρ in z = s - x/ρ.
+
+The constants were tuned together on moment relaxations over balls, spheres, cuts and cliques, and on margin
+programs. Halving or doubling any one of them changes the iteration counts by about a tenth.
+"""
+
+import numpy as np
+
+from sosopt.sdp.splitting.iteration import Iterate, Iteration
+
+# The first ρ over the ratio of the least-norm x to the least-norm s.
+_FIRST_RATIO = 0.07
+# Later, ρ over the ratio of the typical eigenvalues of x and s.
+_EIGENVALUE_RATIO = 0.4
+# A change costs the acceleration its history, so it must be by at least the first factor.
+_LEAST_CHANGE, _LARGEST_CHANGE = 2.0, 10.0
+# The two defects count as balanced within this factor, which also limits one change of the bias.
+_BALANCED = 3.0
+# Reviews before the first decision. Each change lengthens the wait, so that ρ settles, as convergence needs.
+_FIRST_WAIT, _WAIT_GROWTH = 2.0, 1.3
+# A vector this much shorter than the one that it was computed from is rounding noise.
+_NOISE = 1e-8
+
+
+def first_penalty(iteration: Iteration) -> float:
+    sdp = iteration.sdp
+    dual = np.linalg.norm(sdp.matrix @ iteration.normal.solve(sdp.cost))
+    slack = np.linalg.norm(sdp.offset - sdp.matrix @ iteration.fit(sdp.offset))
+    if slack <= _NOISE * np.linalg.norm(sdp.offset):
+        slack = np.linalg.norm(sdp.offset)
+    return _FIRST_RATIO * float((dual or 1.0) / (slack or 1.0))
+
+
+def matching_penalty(identity: np.ndarray, s: np.ndarray, x: np.ndarray) -> float | None:
+    """The ρ that gives z positive and negative eigenvalues of one size, unless a side is zero.
+
+    A side's typical eigenvalue is Σλ²/Σλ, which ignores the zero ones and needs no decomposition.
+    """
+    slack_trace, dual_trace = float(s @ identity), float(x @ identity)
+    if not (slack_trace > 0 and dual_trace > 0 and s @ s > 0 and x @ x > 0):
+        return None
+    return _EIGENVALUE_RATIO * float(x @ x / dual_trace) / float(s @ s / slack_trace)
+
+
+class PenaltyControl:
+    """Follows `matching_penalty`, times a bias.
+
+    That rule is blind when the iterate drifts, or when one side tends to zero. One defect then stays far
+    above the other, and the bias grows until they meet.
+    """
+
+    def __init__(self, identity: np.ndarray) -> None:
+        self._identity = identity
+        self._bias = 1.0
+        self._imbalances: list[float] = []
+        self._wait = _FIRST_WAIT
+
+    def advise(self, iterate: Iterate, dual_defect: float, slack_defect: float) -> float:
+        """The penalty to go on with, given the norms of the two parts of the iterate's residual."""
+        floor = _NOISE * iterate.residual_norm + np.finfo(float).tiny
+        self._imbalances.append((slack_defect + floor) / (dual_defect + floor))
+        if len(self._imbalances) < self._wait:
+            return iterate.penalty
+        imbalance = float(np.exp(np.median(np.log(self._imbalances))))
+        self._imbalances = []
+        change = self._change(iterate, 1.0 if 1 / _BALANCED < imbalance < _BALANCED else np.sqrt(imbalance))
+        if 1 / _LEAST_CHANGE < change < _LEAST_CHANGE:
+            return iterate.penalty
+        self._wait *= _WAIT_GROWTH
+        return iterate.penalty * float(np.clip(change, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE))
+
+    def _change(self, iterate: Iterate, push: float) -> float:
+        matching = matching_penalty(self._identity, iterate.s, iterate.x)
+        if matching is None:
+            return push
+        self._bias *= float(np.clip(push, 1 / _BALANCED, _BALANCED))
+        return self._bias * matching / iterate.penalty
