@@ -140,3 +140,19 @@ class Certificate:
         from .checker import check_certificate
 
         return check_certificate(self)
+
+    def to_latex(self) -> str:
+        """The identity as an amsmath `align*` environment, broken over lines."""
+        from .identity import latex_identity
+
+        return latex_identity(self)
+
+    def __repr__(self) -> str:
+        from .printing import display_certificate
+
+        return display_certificate(self).plain()
+
+    def _repr_markdown_(self) -> str:
+        from .printing import display_certificate
+
+        return display_certificate(self).markdown()

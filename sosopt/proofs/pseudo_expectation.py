@@ -194,3 +194,13 @@ class PseudoExpectation:
         from .checker import check_pseudo_expectation
 
         return check_pseudo_expectation(self)
+
+    def __repr__(self) -> str:
+        from .printing import display_expectation
+
+        return display_expectation(self).plain()
+
+    def _repr_markdown_(self) -> str:
+        from .printing import display_expectation
+
+        return display_expectation(self).markdown()

@@ -91,6 +91,7 @@ class Result:
     reason: str = ""
     relaxation: RelaxationSummary = RelaxationSummary()  # noqa: RUF009 - frozen, so safe to share
     timings: Mapping[str, float] = field(default_factory=dict)  # seconds by stage
+    loaded: bool = False  # read from a file, so that only `check` vouches for it
 
     def __bool__(self) -> bool:
         return self.certificate is not None
@@ -163,3 +164,13 @@ class Result:
         from .storage import save
 
         save(self, path)
+
+    def __repr__(self) -> str:
+        from .printing import display_result
+
+        return display_result(self).plain()
+
+    def _repr_markdown_(self) -> str:
+        from .printing import display_result
+
+        return display_result(self).markdown()

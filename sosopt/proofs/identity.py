@@ -1,0 +1,122 @@
+"""A certificate's identity, written out on the user's own constraints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from flint import fmpq
+
+from ..algebra import Polynomial, Relation
+from .certificate import Certificate
+from .notation import LatexNotation, Notation, descending, parseable_names, quoted
+
+# Past these an identity is too long to read, and splitting its Gram matrices into squares takes time.
+_MOST_GRAM_ENTRIES = 1_600
+_MOST_TERMS = 600
+_MOST_BITS = 400
+_MOST_CHARACTERS = 5_000
+
+_LATEX_LINE_WIDTH = 56  # visible characters that fit an article's text width
+_LATEX_LINES_ON_A_PAGE = 25
+
+_Term = tuple[fmpq, list[str]]
+
+
+def short_identity(certificate: Certificate) -> list[str]:
+    """The identity as one line for `sympify`, then a key to any stand-in names. Empty if it is too long."""
+    if not _is_small(certificate):
+        return []
+    names = [variable.name for variable in certificate.system.variables]
+    notation = Notation(parseable_names(names))
+    try:
+        line = " = ".join(_sides(certificate, notation))
+    except ValueError:  # an edited Gram matrix need not be a sum of squares
+        return []
+    if len(line) > _MOST_CHARACTERS:
+        return []
+    words = set(re.findall(r"\w+", line))
+    pairs = zip(names, notation.names, strict=True)
+    key = ", ".join(f"{new} is {quoted(old)}" for old, new in pairs if new != old and new in words)
+    return [line, f"where {key}"] if key else [line]
+
+
+def latex_identity(certificate: Certificate) -> str:
+    """The identity as an amsmath `align*` environment."""
+    notation = LatexNotation(variable.name for variable in certificate.system.variables)
+    left, right = _sides(certificate, notation)
+    first, *rest = _wrapped(f"{left} = {right}")
+    body = " \\\\\n&\\quad ".join([f"&{first}", *rest])
+    environment = f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
+    return environment if len(rest) < _LATEX_LINES_ON_A_PAGE else f"{{\\allowdisplaybreaks\n{environment}}}"
+
+
+def _wrapped(formula: str) -> Iterator[str]:
+    """Lines that break before a sign. Parentheses are plain ones, so a break may fall inside them."""
+    line, width = "", 0
+    for piece in re.split(r"(?= [-+=] )", formula):
+        visible = len(re.sub(r"\\[a-zA-Z]+|[{}^_]", "", re.sub(r"\\tfrac\{\d+\}", "", piece)))
+        if line and width + visible > _LATEX_LINE_WIDTH:
+            yield line.strip()
+            line, width = "", 0
+        line, width = line + piece, width + visible
+    yield line.strip()
+
+
+def _is_small(certificate: Certificate) -> bool:
+    blocks = certificate.blocks
+    if sum(len(block.basis) ** 2 for block in blocks) > _MOST_GRAM_ENTRIES:
+        return False
+    used = [*certificate.strict, *certificate.cofactors, *(i for block in blocks for i in block.factors)]
+    polynomials = [
+        *(certificate.system.constraints[i].polynomial for i in used),
+        *certificate.cofactors.values(),
+        *(element for block in blocks for element in block.basis),
+    ]
+    entries = (entry for block in blocks for entry in block.gram.numerators.flat)
+    return (
+        sum(map(len, polynomials)) <= _MOST_TERMS
+        and all(int(entry).bit_length() <= _MOST_BITS for entry in entries)
+        and all(value.height_bits() <= _MOST_BITS for p in polynomials for value in p.terms.values())
+    )
+
+
+def _sides(certificate: Certificate, notation: Notation) -> tuple[str, str]:
+    constraints = certificate.system.constraints
+
+    def factors(indices: Sequence[int]) -> list[str]:
+        return [
+            f"({notation.polynomial(constraints[i].polynomial)})"
+            for i in sorted(indices)
+            for _ in range(2 if constraints[i].relation is Relation.NONZERO else 1)
+        ]
+
+    terms = [
+        (weight, [*_square(base, notation), *factors(block.factors)])
+        for block in certificate.blocks
+        for weight, base in block.squares()
+    ]
+    for index, multiplier in sorted(certificate.cofactors.items()):
+        if multiplier:
+            coefficient, written = _multiplier(multiplier, notation)
+            terms.append((coefficient, written + factors([index])))
+    strict = [constraints[i] for i in certificate.strict]
+    if len(strict) == 1 and strict[0].relation is Relation.POSITIVE:
+        # When M is the negated claim, -M is the claim's own polynomial, or f - bound.
+        return notation.polynomial(-strict[0].polynomial), notation.sum(terms)
+    return notation.sum([(fmpq(-1), factors(certificate.strict))]), notation.sum(terms)
+
+
+def _square(base: Polynomial, notation: Notation) -> list[str]:
+    first = descending(base)[0]
+    if base == Polynomial.term(first):
+        return notation.letters(tuple(sorted(first * 2)))
+    return [f"({notation.polynomial(base if base[first] > 0 else -base)})"] * 2
+
+
+def _multiplier(multiplier: Polynomial, notation: Notation) -> _Term:
+    first = descending(multiplier)[0]
+    if len(multiplier) == 1:
+        return multiplier[first], notation.letters(first)
+    sign = fmpq(1 if multiplier[first] > 0 else -1)
+    return sign, [f"({notation.polynomial(multiplier * sign)})"]
