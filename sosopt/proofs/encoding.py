@@ -1,0 +1,110 @@
+"""From a result to its saved form, which leaves out whatever can be derived."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from ..algebra import Constraint, Monomial, Ranking, Statement, TooLargeError
+from ..algebra.shape import Shape
+from . import schema
+from .certificate import Certificate, GramBlock
+from .point import Point
+from .pseudo_expectation import PointMoments, PseudoExpectation
+from .result import Result
+
+
+def encode(result: Result) -> schema.Result:
+    return schema.Result(
+        format=schema.FORMAT,
+        version=schema.VERSION,
+        statement=_statement(result.statement),
+        status=result.status,
+        degree=result.degree,
+        exact=result.exact,
+        bound=None if result.rational_bound is None else _number(result.rational_bound),
+        certificate=None if result.certificate is None else _certificate(result.certificate),
+        pseudo_expectation=None if result.expectation is None else _expectation(result.expectation),
+        points=[_point(point) for point in result.witnesses],
+        reason=result.reason,
+        relaxation=schema.Relaxation(**asdict(result.relaxation)),
+        timings=dict(result.timings),
+    )
+
+
+def _number(value: fmpq | fmpz) -> str:
+    """FLINT writes the digits, since Python refuses to write more than 4,300."""
+    text = str(value)
+    if len(text) > schema.MAX_DIGITS:
+        raise TooLargeError(
+            f"a number has {len(text):,} digits; the limit on saving is {schema.MAX_DIGITS:,}"
+        )
+    return text
+
+
+def _terms(values: Mapping[Monomial, fmpq]) -> schema.Terms:
+    return [(_number(value), monomial) for monomial, value in values.items()]
+
+
+def _constraint(constraint: Constraint) -> schema.Constraint:
+    return schema.Constraint(_terms(constraint.polynomial.terms), constraint.relation)
+
+
+def _statement(statement: Statement) -> schema.Statement:
+    return schema.Statement(
+        statement.question,
+        [schema.Variable(v.name, sorted(v.assumptions)) for v in statement.system.variables],
+        [_constraint(constraint) for constraint in statement.system.constraints],
+        None if statement.claim is None else _constraint(statement.claim),
+        None if statement.objective is None else _terms(statement.objective.terms),
+    )
+
+
+def _certificate(certificate: Certificate) -> schema.GramCertificate:
+    return schema.GramCertificate(
+        "gram",
+        certificate.strict,
+        [saved for saved in map(_block, certificate.blocks) if saved.basis],
+        [schema.Multiplier(i, _terms(q.terms)) for i, q in sorted(certificate.cofactors.items()) if q],
+    )
+
+
+def _block(block: GramBlock) -> schema.Block:
+    """The upper triangle, without the basis elements that add nothing to the identity."""
+    nonzero = (block.gram.numerators != 0).any(axis=1)
+    used = [i for i, element in enumerate(block.basis) if element and nonzero[i]]
+    rows = block.gram.numerators[np.ix_(used, used)].tolist()
+    return schema.Block(
+        block.factors,
+        [_terms(block.basis[i].terms) for i in used],
+        _number(fmpz(block.gram.denominator)),
+        [[_number(fmpz(entry)) for entry in row[i:]] for i, row in enumerate(rows)],
+    )
+
+
+def _expectation(expectation: PseudoExpectation) -> schema.MomentExpectation | schema.PointExpectation:
+    shape = None if expectation.sparse_shape is None else _shape(expectation.sparse_shape, expectation.order)
+    scope = (expectation.degree, expectation.exact, expectation.products, shape)
+    if isinstance(expectation.moments, PointMoments):
+        return schema.PointExpectation(*scope, [_number(value) for value in expectation.moments.point])
+    return schema.MomentExpectation(*scope, _terms(expectation.moments))
+
+
+def _shape(shape: Shape, order: Ranking) -> schema.Shape:
+    return schema.Shape(
+        [schema.Squares(factors, order.tuples(rows)) for factors, rows in shape.squares],
+        [schema.Multiples(equation, order.tuples(rows)) for equation, rows in shape.multiples],
+        list(shape.positives),
+    )
+
+
+def _point(point: Point) -> schema.Point:
+    return schema.Point(
+        [_number(value) for value in point.centre],
+        _number(point.radius),
+        point.moving,
+        [_terms(equation.terms) for equation in point.equations],
+    )

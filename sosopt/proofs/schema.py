@@ -1,0 +1,130 @@
+"""The JSON form of a result, as types that msgspec validates. docs/saved-format.md describes it in words."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ..algebra import Question, Relation
+from .result import Status
+
+FORMAT = "sosopt-result"
+VERSION = 1
+# Rounding lengthens numbers, so this is about three times the limit on those of a problem.
+MAX_DIGITS = 1_000_000
+
+Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Integer = str  # such as "-3". Numbers are strings because most JSON readers turn long ones into floats.
+Rational = str  # such as "-3" or "-3/2"
+Indices = tuple[Natural, ...]  # of constraints, or of the variables of a monomial
+Terms = list[tuple[Rational, Indices]]  # each monomial with its coefficient, or with its moment
+
+
+class Header(Struct):
+    """What every version shares."""
+
+    format: str = ""
+    version: int = 0
+
+
+class Record(Struct, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Variable(Record):
+    name: Annotated[str, Meta(min_length=1)]
+    assumptions: list[str]
+
+
+class Constraint(Record):
+    polynomial: Terms
+    relation: Relation
+
+
+class Statement(Record):
+    question: Question
+    variables: list[Variable]
+    constraints: list[Constraint]
+    claim: Constraint | None
+    objective: Terms | None
+
+
+class Block(Record):
+    factors: Indices
+    basis: list[Terms]
+    denominator: Integer
+    upper: list[list[Integer]]
+
+
+class Multiplier(Record):
+    equation: Natural
+    polynomial: Terms
+
+
+class GramCertificate(Record):
+    form: Literal["gram"]
+    positive: Indices
+    blocks: list[Block]
+    multipliers: list[Multiplier]
+
+
+class Squares(Record):
+    factors: Indices
+    monomials: list[Indices]
+
+
+class Multiples(Record):
+    equation: Natural
+    monomials: list[Indices]
+
+
+class Shape(Record):
+    squares: list[Squares]
+    multiples: list[Multiples]
+    positives: list[Indices]
+
+
+class Expectation(Record, tag_field="form"):
+    degree: Natural
+    exact: bool
+    products: Natural | None
+    shape: Shape | None
+
+
+class MomentExpectation(Expectation, tag="moments"):
+    moments: Terms
+
+
+class PointExpectation(Expectation, tag="point"):
+    point: list[Rational]
+
+
+class Point(Record):
+    centre: list[Rational]
+    radius: Rational
+    moving: Indices
+    equations: list[Terms]
+
+
+class Relaxation(Record):
+    products: Natural | None
+    reductions: tuple[str, ...]
+    weakened: bool
+    block_sizes: tuple[Natural, ...]
+    unknowns: Natural
+    solver: str
+
+
+class Result(Record):
+    format: str
+    version: int
+    statement: Statement
+    status: Status
+    degree: Natural
+    exact: bool
+    bound: Rational | None
+    certificate: GramCertificate | None
+    pseudo_expectation: MomentExpectation | PointExpectation | None
+    points: list[Point]
+    reason: str
+    relaxation: Relaxation
+    timings: dict[str, float]
