@@ -20,7 +20,7 @@ def integers(matrix: fmpz_mat) -> np.ndarray:
 
 
 def flint_matrix(numerators: np.ndarray) -> fmpz_mat:
-    return fmpz_mat(*numerators.shape, numerators.ravel().tolist())
+    return fmpz_mat(numerators.shape[0], numerators.shape[1], numerators.ravel().tolist())
 
 
 def nearest_integers(values: np.ndarray) -> np.ndarray:
@@ -81,6 +81,10 @@ class RationalMatrix:
         top = int(factor.p) // shared
         return RationalMatrix(self.numerators if top == 1 else self.numerators * top, denominator // shared)
 
+    def __matmul__(self, other: RationalMatrix) -> RationalMatrix:
+        product = flint_matrix(self.numerators) * flint_matrix(other.numerators)
+        return RationalMatrix(integers(product), self.denominator * other.denominator)
+
     def over(self, denominator: int) -> np.ndarray:
         """The numerators over a multiple of this matrix's denominator."""
         factor = denominator // self.denominator
@@ -100,6 +104,6 @@ class RationalMatrix:
 
 
 def gram_of_rows(rows: np.ndarray) -> np.ndarray:
-    """rows·rowsᵀ exactly, as Python integers, for an int64 matrix."""
-    matrix = fmpz_mat(*rows.shape, rows.ravel().tolist())
+    """rows·rowsᵀ exactly, as Python integers, for a matrix of integers."""
+    matrix = flint_matrix(rows)
     return integers(matrix * matrix.transpose())

@@ -112,7 +112,7 @@ def _pull_back(done: list[tuple[int, int, list[int]]], tail: dict[int, fmpq], si
     """Extend a direction of the Schur complement to one on which the eliminated squares vanish."""
     vector = [tail.get(i, fmpq(0)) for i in range(size)]
     for position, _, row in reversed(done):
-        vector[position] = -sum(a * b for a, b in zip(vector[position:], row, strict=True)) / row[0]
+        vector[position] = -sum((a * b for a, b in zip(vector[position:], row, strict=True)), fmpq()) / row[0]
     return common_denominator(vector)[0].tolist()
 
 

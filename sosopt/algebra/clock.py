@@ -1,0 +1,70 @@
+"""One clock for a whole call: its deadline, and the time spent in each stage."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from math import inf
+
+
+class OutOfTimeError(Exception):
+    """Unwinds the search when the time limit has passed. It never reaches the user."""
+
+
+@dataclass
+class Clock:
+    started: float = field(default_factory=time.monotonic)
+    deadline: float = inf
+    timings: dict[str, float] = field(default_factory=dict)
+    _stage: str = "search"
+    _since: float = field(default_factory=time.monotonic)
+
+    def switch(self, stage: str) -> str:
+        """Charge the time since the last switch to the current stage, start another, and return the old one."""
+        now, previous = time.monotonic(), self._stage
+        self.timings[previous] = self.timings.get(previous, 0.0) + now - self._since
+        self._stage, self._since = stage, now
+        return previous
+
+
+_CLOCK: ContextVar[Clock | None] = ContextVar("clock", default=None)
+
+
+@contextmanager
+def running(time_limit: float | None) -> Iterator[Clock]:
+    clock = Clock()
+    clock.deadline = inf if time_limit is None else clock.started + time_limit
+    token = _CLOCK.set(clock)
+    try:
+        yield clock
+    finally:
+        _CLOCK.reset(token)
+        clock.switch("")
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Charge the enclosed work to a stage, less that of stages nested in it. Works as a decorator too."""
+    clock = _CLOCK.get() or Clock()
+    previous = clock.switch(name)
+    try:
+        yield
+    finally:
+        clock.switch(previous)
+
+
+def elapsed() -> float:
+    return time.monotonic() - (_CLOCK.get() or Clock()).started
+
+
+def deadline() -> float:
+    clock = _CLOCK.get()
+    return inf if clock is None else clock.deadline
+
+
+def check_time() -> None:
+    if time.monotonic() > deadline():
+        raise OutOfTimeError

@@ -1,0 +1,89 @@
+"""Sparse Gaussian elimination over the rationals, which remembers how each row was made."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from heapq import heapify, heappop, heappush
+from typing import Generic, TypeVar
+
+from flint import fmpq
+
+from .clock import check_time
+from .polynomial import ZERO
+
+Vector = dict[int, fmpq]
+Steps = dict[int, fmpq]  # how much of each pivot's row was subtracted
+Label = TypeVar("Label", bound=Hashable)
+
+
+def add_multiple(total: Vector, factor: fmpq, vector: Mapping[int, fmpq]) -> None:
+    for key, value in vector.items():
+        if updated := total.get(key, ZERO) + factor * value:
+            total[key] = updated
+        else:
+            total.pop(key, None)
+
+
+class Echelon(Generic[Label]):
+    """The span of labelled vectors. Each row is its pivot, the largest key, plus a tail of smaller keys."""
+
+    def __init__(self) -> None:
+        self.tails: dict[int, Vector] = {}
+        self._origins: dict[int, tuple[Label, fmpq, Steps]] = {}
+
+    def copy(self) -> Echelon[Label]:
+        twin: Echelon[Label] = Echelon()
+        twin.tails, twin._origins = dict(self.tails), dict(self._origins)
+        return twin
+
+    def insert(self, vector: Mapping[int, fmpq], label: Label) -> int | None:
+        """Add a vector to the span. Returns the new pivot, or None if the span held it already."""
+        check_time()
+        rest, steps = self.reduce(vector)
+        if not rest:
+            return None
+        pivot = max(rest)
+        scale = 1 / rest.pop(pivot)
+        self.tails[pivot] = {key: value * scale for key, value in rest.items()}
+        self._origins[pivot] = (label, scale, steps)
+        return pivot
+
+    def reduce(self, vector: Mapping[int, fmpq]) -> tuple[Vector, Steps]:
+        """The remainder, which is free of pivots, and the steps that led to it."""
+        rest, steps, tails = dict(vector), {}, self.tails
+        pending = [-key for key in rest if key in tails]
+        heapify(pending)
+        while pending:
+            pivot = -heappop(pending)
+            if factor := rest.pop(pivot):
+                steps[pivot] = factor
+                for key, value in tails[pivot].items():
+                    if key in rest:
+                        rest[key] -= factor * value
+                    else:
+                        rest[key] = -factor * value
+                        if key in tails:
+                            heappush(pending, -key)
+        return {key: value for key, value in rest.items() if value}, steps
+
+    def combination(self, steps: Steps) -> dict[Label, fmpq]:
+        """What `steps` subtracted, as coefficients of the inserted vectors."""
+        remaining, coefficients = dict(steps), {}
+        for pivot in reversed(self._origins):
+            if factor := remaining.get(pivot):
+                label, scale, earlier = self._origins[pivot]
+                coefficients[label] = factor * scale
+                add_multiple(remaining, -factor * scale, earlier)
+        return coefficients
+
+    def normal_forms(self) -> dict[int, Vector]:
+        """For each pivot, the vector without pivots that equals it modulo the span."""
+        forms: dict[int, Vector] = {}
+        for pivot in sorted(self.tails):
+            check_time()
+            tail = self.tails[pivot]
+            form = {key: -value for key, value in tail.items() if key not in forms}
+            for key in tail.keys() & forms.keys():
+                add_multiple(form, -tail[key], forms[key])
+            forms[pivot] = form
+        return forms

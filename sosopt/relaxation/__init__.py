@@ -1,0 +1,1 @@
+"""Which bases and products a proof may use, and the SDPs that search them."""

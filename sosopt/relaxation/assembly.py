@@ -1,0 +1,199 @@
+"""From the shape of a proof to the one matrix that both of its SDPs are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+
+from ..algebra import Polynomial, RationalMatrix, Rules
+from ..algebra.clock import check_time, stage
+from ..algebra.monomials import multiply
+from ..algebra.shape import Shape
+from ..sdp import Cone, triangle
+from .quotient import Quotient
+
+# A sum this much smaller than its terms is an exact zero that rounding has blurred.
+_CANCELLATION = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One Gram matrix: squares of combinations of its basis, times the constraints in `factors`.
+
+    The basis is `monomials` or, on a face, the combinations of them in the rows of `frame`.
+    A strict block is a candidate for M: its basis is 1, and its factors may repeat.
+    """
+
+    index: int  # its place in the shape, which its faces keep
+    factors: tuple[int, ...]
+    monomials: np.ndarray
+    frame: RationalMatrix | None = None
+    strict: bool = False
+
+    def __len__(self) -> int:
+        return len(self.monomials if self.frame is None else self.frame)
+
+    def subset(self, kept: np.ndarray) -> Block:
+        if self.frame is None:
+            return replace(self, monomials=self.monomials[kept])
+        return replace(self, frame=RationalMatrix(self.frame.numerators[kept], self.frame.denominator))
+
+    def within(self, frame: RationalMatrix) -> Block:
+        return replace(self, frame=frame if self.frame is None else frame @ self.frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """The linear map from moments y to the packed moment and localizing matrices, `full_matrix` @ y.
+
+    Its transpose takes packed Gram matrices x to the coefficients of their sum, so a proof is a
+    semidefinite x that it sends to zero, with weight on a strict block. Columns are the standard monomials in
+    `keys`. With `free_constant` the sum may be any constant, and `matrix` leaves out the column of 1.
+    """
+
+    quotient: Quotient
+    blocks: tuple[Block, ...]
+    keys: np.ndarray
+    full_matrix: sparse.csr_array
+    free_constant: bool = False
+
+    @cached_property
+    def cone(self) -> Cone:
+        return Cone(tuple(map(len, self.blocks)))
+
+    @cached_property
+    def first_column(self) -> int:
+        """How many columns of `full_matrix` are left out of `matrix`."""
+        return int(self.free_constant and 0 in self.keys[:1])
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        return self.full_matrix[:, 1:] if self.first_column else self.full_matrix
+
+    @cached_property
+    def constants(self) -> np.ndarray:
+        """The constant term of each packed entry."""
+        return self.full_matrix @ (self.keys == 0).astype(float)
+
+    @cached_property
+    def strict_entries(self) -> np.ndarray:
+        return self.cone.starts[:-1][np.array([block.strict for block in self.blocks], bool)]
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row and column of each packed entry, numbering the basis elements of all blocks in turn."""
+        sizes = self.cone.sizes
+        offsets = np.repeat(np.cumsum([0, *sizes[:-1]]), np.diff(self.cone.starts))
+        rows, columns = (np.concatenate([triangle(size)[side] for size in (0, *sizes)]) for side in (0, 1))
+        return rows + offsets, columns + offsets
+
+    @cached_property
+    def bases(self) -> list[tuple[Polynomial, ...]]:
+        return list(map(self.basis, self.blocks))
+
+    def basis(self, block: Block) -> tuple[Polynomial, ...]:
+        monomials = self.quotient.order.tuples(block.monomials)
+        if block.frame is None:
+            return tuple(map(Polynomial.term, monomials))
+        below = block.frame.denominator
+        return tuple(
+            Polynomial({m: fmpq(entry, below) for m, entry in zip(monomials, row, strict=True) if entry})
+            for row in block.frame.numerators.tolist()
+        )
+
+    def subset(self, kept: np.ndarray) -> Relaxation:
+        """The relaxation on some of the basis elements, marked in the numbering of `pairs`."""
+        if kept.all():
+            return self
+        masks = np.split(kept, np.cumsum(self.cone.sizes[:-1]))
+        blocks = [b if mask.all() else b.subset(mask) for b, mask in zip(self.blocks, masks, strict=True)]
+        return self._with_rows(blocks, self.full_matrix[np.flatnonzero(self.entries_among(kept))])
+
+    def entries_among(self, kept: np.ndarray) -> np.ndarray:
+        rows, columns = self.pairs
+        return kept[rows] & kept[columns]
+
+    @stage("assembly")
+    def face(self, frames: Sequence[RationalMatrix | None]) -> Relaxation:
+        """The relaxation whose bases are the given combinations of the present ones; None keeps a block."""
+        blocks = [
+            b if frame is None else b.within(frame) for b, frame in zip(self.blocks, frames, strict=True)
+        ]
+        parts = [_congruence(len(b), frame) for b, frame in zip(self.blocks, frames, strict=True)]
+        return self._with_rows(blocks, _product(sparse.block_diag(parts, format="csr"), self.full_matrix))
+
+    def _with_rows(self, blocks: Sequence[Block], matrix: sparse.csr_array) -> Relaxation:
+        used = np.bincount(matrix.indices, minlength=len(self.keys)) > 0
+        columns = (np.cumsum(used) - 1)[matrix.indices]
+        matrix = sparse.csr_array((matrix.data, columns, matrix.indptr), shape=(matrix.shape[0], used.sum()))
+        return replace(self, blocks=tuple(filter(len, blocks)), keys=self.keys[used], full_matrix=matrix)
+
+
+def _congruence(size: int, frame: RationalMatrix | None) -> sparse.coo_array:
+    """The matrix of S ↦ frame·S·frameᵀ on packed vectors."""
+    if frame is None:
+        return sparse.eye_array(size * (size + 1) // 2, format="coo")
+    floats = frame.to_floats()
+    row, column = np.nonzero(floats)
+    first, second = np.nonzero(row[:, None] <= row)
+    a, b = row[first], row[second]
+    i, j = np.minimum(column[first], column[second]), np.maximum(column[first], column[second])
+    values = floats[row, column][first] * floats[row, column][second]
+    values *= np.where(a == b, 1, np.sqrt(2)) / np.where(i == j, 1, np.sqrt(2))
+    rank = len(floats)
+    places = (_packed_position(rank, a, b), _packed_position(size, i, j))
+    return sparse.coo_array((values, places), shape=(rank * (rank + 1) // 2, size * (size + 1) // 2))
+
+
+def _packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return rows * (2 * size - rows - 1) // 2 + columns
+
+
+def _product(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+    """left @ right without the entries that cancel, since pruning reads the pattern of zeros."""
+    product = left @ right
+    return sparse.csr_array(product.multiply(abs(product) > abs(left) @ abs(right) * _CANCELLATION))
+
+
+@stage("assembly")
+def assemble(rules: Rules, shape: Shape, free_constant: bool = False) -> Relaxation:
+    quotient = Quotient(rules, shape)
+    one = np.zeros((1, 0), np.int32)
+    blocks = [
+        Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)
+    ]
+    blocks += [Block(k, factors, one, strict=True) for k, factors in enumerate(shape.positives, len(blocks))]
+    return assemble_blocks(quotient, blocks, free_constant)
+
+
+@stage("assembly")
+def assemble_blocks(quotient: Quotient, blocks: Sequence[Block], free_constant: bool = False) -> Relaxation:
+    """The relaxation of blocks without frames."""
+    order, blocks = quotient.order, tuple(filter(len, blocks))
+    factors: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+    tables, values, counts = [], [np.zeros(0)], [np.zeros(1, int)]
+    for block in blocks:
+        check_time()
+        if block.factors not in factors:
+            terms = quotient.system.product(block.factors).terms
+            factors[block.factors] = order.rows(terms), np.array([float(value) for value in terms.values()])
+        factor, coefficients = factors[block.factors]
+        rows, columns, weights = triangle(len(block))
+        squares = multiply(block.monomials[rows], block.monomials[columns])
+        tables.append(order.products(squares, factor) if block.factors else squares)
+        values.append((weights[:, None] * coefficients).ravel())
+        counts.append(np.full(len(rows), len(factor)))
+    keys, columns = np.unique(quotient.keys(order.stack(tables)), return_inverse=True)
+    starts = np.cumsum(np.concatenate(counts))
+    matrix = sparse.csr_array((np.concatenate(values), columns, starts), shape=(len(starts) - 1, len(keys)))
+    keys, normal_forms = quotient.normal_form_matrix(keys)
+    if normal_forms is not None or quotient.rules:
+        matrix = _product(
+            matrix, sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms
+        )
+    return Relaxation(quotient, blocks, keys, matrix, free_constant)._with_rows(blocks, matrix)

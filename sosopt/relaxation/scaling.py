@@ -1,0 +1,216 @@
+"""Exact changes of coordinates that make a system well conditioned, and their exact inverses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log2
+
+import numpy as np
+from flint import fmpq, fmpz
+from scipy import sparse
+
+from ..algebra import Constraint, Polynomial, Rules, System
+from ..algebra.clock import stage
+from ..algebra.polynomial import ONE, ZERO
+
+# A variable is rescaled only if that changes its highest power by this many bits, and a constraint only if its
+# coefficients are this far from 1. Leaving good problems alone keeps their proofs' numbers small.
+_WORTHWHILE_BITS = 5
+# Terms this many bits below their polynomial's typical size lose their say in the fit.
+_OUTLIER_BITS = 4
+_REWEIGHTINGS = 4
+_RIDGE = 1e-6
+_DENSE_FIT = 300
+_FACTORED_COEFFICIENTS = 24
+_FACTOR_BITS = 20
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """x = shifts + scales·u. Constraint i of `system` is that of `original` in u, divided by divisors[i] > 0."""
+
+    original: System
+    system: System
+    shifts: Mapping[int, fmpq]
+    scales: Mapping[int, fmpq]
+    divisors: tuple[fmpq, ...]
+    dropped_constant: fmpq = ZERO  # taken from the last constraint before its division
+
+    def without_last(self) -> Coordinates:
+        original, system = (System(s.variables, s.constraints[:-1]) for s in (self.original, self.system))
+        return Coordinates(original, system, self.shifts, self.scales, self.divisors[:-1])
+
+    @cached_property
+    def forward(self) -> dict[int, Polynomial]:
+        """Each changed x as a polynomial in u."""
+        return _images(self.shifts, self.scales)
+
+    @cached_property
+    def backward(self) -> dict[int, Polynomial]:
+        """Each changed u as a polynomial in x."""
+        return {
+            v: (Polynomial.term((v,)) - self.shifts.get(v, 0)) * (1 / self.scales.get(v, ONE))
+            for v in self.forward
+        }
+
+    def divisor(self, factors: Sequence[int]) -> fmpq:
+        """How much larger the product of these original constraints is than that of the new ones."""
+        total = ONE
+        for i in factors:
+            squared = self.system.constraints[i].is_strict and not self.system.constraints[i].is_inequality
+            total *= self.divisors[i] ** (2 if squared else 1)
+        return total
+
+    def original_point(self, point: np.ndarray) -> np.ndarray:
+        moved = np.array(point, float)
+        for v, image in self.forward.items():
+            moved[v] = _float(image[()]) + _float(image[(v,)]) * point[v]
+        return moved
+
+
+def _float(value: fmpq) -> float:
+    return float(value) if value.p.bit_length() - value.q.bit_length() < 1000 else np.inf
+
+
+def _images(shifts: Mapping[int, fmpq], scales: Mapping[int, fmpq]) -> dict[int, Polynomial]:
+    return {v: Polynomial.term((v,), scales.get(v, ONE)) + shifts.get(v, 0) for v in {*shifts, *scales}}
+
+
+@stage("assembly")
+def condition(system: System, centre: Sequence[fmpq] = (), free_constant: bool = False) -> Coordinates:
+    """Coordinates with their origin at `centre`, in which the terms of each polynomial have similar sizes.
+
+    With `free_constant` the last constraint stands for an objective, whose constant term is set aside.
+    """
+    rules = Rules(system)
+    shifts = {v: value for v, value in enumerate(centre) if value and not rules.is_binary(v)}
+    polynomials = _substituted([c.polynomial for c in system.constraints], _images(shifts, {}))
+    dropped = polynomials[-1][()] if free_constant else ZERO
+    if dropped:
+        polynomials[-1] -= dropped
+    scales = _scales(polynomials, rules)
+    polynomials = _substituted(polynomials, _images({}, scales))
+    divisors = tuple(map(_divisor, polynomials))
+    constraints = tuple(
+        Constraint(polynomial if divisor == 1 else polynomial * (1 / divisor), constraint.relation)
+        for polynomial, divisor, constraint in zip(polynomials, divisors, system.constraints, strict=True)
+    )
+    return Coordinates(system, System(system.variables, constraints), shifts, scales, divisors, dropped)
+
+
+def _substituted(polynomials: list[Polynomial], images: Mapping[int, Polynomial]) -> list[Polynomial]:
+    return [polynomial.substitute(images) for polynomial in polynomials] if images else polynomials
+
+
+def _bits(value: fmpq) -> float:
+    return log2(abs(int(value.p))) - log2(int(value.q))
+
+
+def _divisor(polynomial: Polynomial) -> fmpq:
+    """A positive rational near the largest coefficient, which leaves dyadic multiples of coprime integers."""
+    largest = max(map(abs, polynomial.terms.values()), default=ONE)
+    if abs(_bits(largest)) < _WORTHWHILE_BITS:
+        return ONE
+    content = polynomial.content()
+    content = content if content.height_bits() < 4 * largest.height_bits() else ONE
+    return content * fmpq(2) ** round(_bits(largest / content))
+
+
+class _Fit:
+    """Weighted least squares for s in: size(term) + exponents(term)·s ≈ a constant for each polynomial."""
+
+    def __init__(self, polynomials: Sequence[Polynomial], free: np.ndarray) -> None:
+        self.monomials = [monomial for polynomial in polynomials for monomial in polynomial.terms]
+        self.owners = np.repeat(np.arange(len(polynomials)), [len(polynomial) for polynomial in polynomials])
+        self.terms = np.repeat(np.arange(len(self.monomials)), list(map(len, self.monomials)))
+        self.variables = np.array([variable for monomial in self.monomials for variable in monomial], int)
+        self.free = free
+        shape = (len(self.monomials), len(free))
+        exponents = sparse.csr_array((free[self.variables] * 1.0, (self.terms, self.variables)), shape=shape)
+        self.exponents = exponents.toarray() if len(free) <= _DENSE_FIT else exponents
+
+    def centred(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        means = np.bincount(self.owners, weights * values) / np.bincount(self.owners, weights)
+        return values - means[self.owners]
+
+    def solve(self, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Conjugate gradients from zero, which leaves the directions that nothing determines at zero."""
+        solution = np.zeros(len(self.free))
+        residual = -self.exponents.T @ (weights * self.centred(sizes, weights))
+        direction, norm = residual, residual @ residual
+        goal = norm * 1e-10 + 1e-20
+        for _ in range(min(3 * len(solution), 100)):
+            if norm <= goal:
+                break
+            image = self.exponents.T @ (weights * self.centred(self.exponents @ direction, weights))
+            image += _RIDGE * weights.min() * direction
+            step = norm / (direction @ image)
+            solution, residual = solution + step * direction, residual - step * image
+            direction, norm = residual + residual @ residual / norm * direction, residual @ residual
+        return solution
+
+    def robust(self, sizes: np.ndarray) -> np.ndarray:
+        """Each polynomial has one vote, and tiny terms, which hardly affect it, have little."""
+        votes = weights = 1 / np.bincount(self.owners)[self.owners]
+        for _ in range(_REWEIGHTINGS):
+            solution = self.solve(sizes, weights)
+            below = -self.centred(sizes + self.exponents @ solution, weights)
+            if below.max() <= _OUTLIER_BITS:
+                break
+            weights = votes / np.maximum(1, below / _OUTLIER_BITS) ** 2
+        return solution
+
+
+def _scales(polynomials: Sequence[Polynomial], rules: Rules) -> dict[int, fmpq]:
+    polynomials = [polynomial for polynomial in polynomials if len(polynomial) > 1]
+    coefficients = [value for polynomial in polynomials for value in polynomial.terms.values()]
+    sizes = np.array(list(map(_bits, coefficients)))
+    free = np.array([not rules.is_binary(v) for v in range(len(rules.system.variables))], bool)
+    if not len(sizes) or np.ptp(sizes) < _WORTHWHILE_BITS or not free.any():
+        return {}
+    fit = _Fit(polynomials, free)
+    exponents = fit.robust(sizes)
+    highest = fit.exponents.max(axis=0)
+    highest = highest.toarray().ravel() if sparse.issparse(highest) else highest
+    chosen = (np.abs(exponents) * highest >= _WORTHWHILE_BITS) & (np.abs(exponents) >= 0.75)
+    if not chosen.any():
+        return {}
+    units = _units(fit, coefficients)
+    return {
+        v: unit * fmpq(2) ** round(exponents[v] - _bits(unit))
+        for v, unit in enumerate(units)
+        if chosen[v] or unit != 1
+    }
+
+
+def _units(fit: _Fit, coefficients: Sequence[fmpq]) -> list[fmpq]:
+    """The odd parts of the factors by which the variables seem to have been rescaled.
+
+    The same fit, on the exponent of one prime in each coefficient, recovers that prime's share. Undoing a change
+    of units exactly, and not to the nearest power of two, keeps the rationals that rounding must guess small.
+    """
+    units = [ONE] * len(fit.free)
+    sample = coefficients[:: len(coefficients) // _FACTORED_COEFFICIENTS + 1]
+    numbers = {abs(part) for value in sample for part in (value.p, value.q) if part.bit_length() < 512}
+    primes = {
+        p for number in numbers for p, power in number.factor_smooth(_FACTOR_BITS) if power > 1 or p < 10
+    }
+    for prime in sorted(primes - {2}):
+        powers = np.array([_power(value.p, prime) - _power(value.q, prime) for value in coefficients], float)
+        weights, share = np.ones(len(powers)), np.zeros(len(units))
+        exact = fit.solve(powers, weights)
+        # A homogeneous system leaves a common factor open, which the fit spreads as fractions.
+        for guess in (np.rint(exact), np.rint(exact - exact[fit.free][0]) * fit.free):
+            spreads = [np.abs(fit.centred(powers + fit.exponents @ s, weights)).sum() for s in (guess, share)]
+            share = guess if spreads[0] < 0.75 * spreads[1] else share
+        units = [unit * fmpq(prime) ** int(power) for unit, power in zip(units, share, strict=True)]
+    return units
+
+
+def _power(number: fmpz, prime: fmpz) -> int:
+    power = 0
+    while number % prime == 0:
+        number, power = number // prime, power + 1
+    return power

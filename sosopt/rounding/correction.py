@@ -1,0 +1,192 @@
+"""Changes to Gram matrices that cancel a residual: nearest in floating point, or exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import sparse
+
+from ..algebra import Polynomial, RationalMatrix
+from ..algebra.clock import check_time
+from ..algebra.echelon import Echelon, Vector, add_multiple
+from ..algebra.matrix import common_denominator, flint_matrix
+from ..relaxation.assembly import Relaxation
+
+_DENSE_COLUMNS = 1500
+# Keeps the normal matrix definite when columns are dependent; iterative refinement removes its bias.
+_REGULARIZATION = 1e-13
+_REFINEMENTS = 3
+
+
+class Projector:
+    """Least-norm solutions of matrixᵀ·change = residual, in floating point."""
+
+    def __init__(self, relaxation: Relaxation) -> None:
+        matrix = relaxation.matrix
+        self._scales = 1 / np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]) + 1e-300)
+        data = matrix.data * self._scales[matrix.indices]
+        self._matrix = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if matrix.shape[0] * matrix.shape[1] <= 50_000:
+            self._matrix = self._matrix.toarray()
+        self._adjoint = self._matrix.T
+
+    @cached_property
+    def _factor(self) -> tuple[np.ndarray, bool]:
+        from scipy.linalg import cho_factor
+
+        normal = self._adjoint @ self._matrix
+        normal = normal.toarray() if sparse.issparse(normal) else normal
+        normal[np.diag_indices_from(normal)] += _REGULARIZATION * (1 + len(normal) / 100)
+        return cho_factor(normal, overwrite_a=True, check_finite=False)
+
+    def change(self, residual: np.ndarray) -> np.ndarray:
+        size = np.abs(residual).max(initial=0)
+        change = np.zeros(self._matrix.shape[0])
+        if not size:
+            return change
+        target = residual * self._scales / size
+        if len(target) > _DENSE_COLUMNS:
+            from scipy.sparse.linalg import lsqr
+
+            return size * lsqr(self._adjoint, target, atol=1e-9, btol=1e-9, iter_lim=2000)[0]
+        from scipy.linalg import cho_solve
+
+        for _ in range(_REFINEMENTS):
+            change += self._matrix @ cho_solve(
+                self._factor, target - self._adjoint @ change, check_finite=False
+            )
+        return size * change
+
+    def project(self, grams: np.ndarray) -> np.ndarray:
+        return grams - self.change(self._adjoint @ grams / self._scales)
+
+
+class Corrector:
+    """Exact solutions of the same system, which leave one strict entry as it is.
+
+    Most monomials are by themselves the product of two basis elements, and that entry absorbs their residual.
+    What remains is solved by elimination, which takes in more entries only until it succeeds.
+    """
+
+    def __init__(self, relaxation: Relaxation, fixed: int | None) -> None:
+        self._relaxation, self._fixed = relaxation, fixed
+        self._span: Echelon[int] = Echelon()
+        self._columns: dict[int, Vector] = {}
+        self._transforms: dict[int, RationalMatrix] = {}
+        self._sole = self._sole_entries()
+        self._solved = self._sole.keys() | ({0} if relaxation.free_constant else set())
+
+    def _sole_entries(self) -> dict[int, int]:
+        """For each key that has one, a packed entry whose term is that monomial and nothing else."""
+        relaxation = self._relaxation
+        matrix, (left, right) = relaxation.matrix, relaxation.pairs
+        plain = [not block.factors and block.frame is None for block in relaxation.blocks]
+        usable = np.repeat(plain, np.diff(relaxation.cone.starts)) & (np.diff(matrix.indptr) == 1)
+        if self._fixed is not None:
+            usable[self._fixed] = False
+        entries = np.flatnonzero(usable)
+        weights = np.where(left[entries] == right[entries], 1, np.sqrt(2))
+        entries = entries[matrix.data[matrix.indptr[entries]] == weights]
+        keys = relaxation.keys[relaxation.first_column + matrix.indices[matrix.indptr[entries]]]
+        return dict(zip(keys.tolist(), entries.tolist(), strict=True))
+
+    def _locate(self, entries: list[int]) -> Iterator[tuple[int, int, int]]:
+        """Block, row and column of packed entries."""
+        cone, (left, right) = self._relaxation.cone, self._relaxation.pairs
+        blocks = np.searchsorted(cone.starts, entries, side="right") - 1
+        offsets = left[cone.starts[blocks]]
+        return zip(
+            blocks.tolist(),
+            (left[entries] - offsets).tolist(),
+            (right[entries] - offsets).tolist(),
+            strict=True,
+        )
+
+    def _triangular_basis(self, index: int) -> tuple[Polynomial, ...]:
+        """A block's basis recombined to distinct leading monomials, so that most products need no elimination."""
+        relaxation = self._relaxation
+        block = relaxation.blocks[index]
+        if block.frame is None or len(block) == 1:
+            return relaxation.bases[index]
+        descending = np.argsort(relaxation.quotient.order.keys(block.monomials))[::-1]
+        joined = np.hstack(
+            [block.frame.numerators[:, descending], np.eye(len(block), dtype=int).astype(object)]
+        )
+        reduced = RationalMatrix.from_flint(fmpq_mat(flint_matrix(joined)).rref()[0])
+        self._transforms[index] = RationalMatrix(
+            reduced.numerators[:, len(descending) :], reduced.denominator
+        )
+        return relaxation.basis(block.within(self._transforms[index]))
+
+    @cached_property
+    def _waiting(self) -> list[int]:
+        """Entries not yet in the span, the most promising last. Those with a new pivot go in at once."""
+        relaxation = self._relaxation
+        unsolved = np.array([key not in self._solved for key in relaxation.keys.tolist()], float)
+        wanted = abs(relaxation.full_matrix) @ unsolved > 0
+        wanted |= np.repeat([b.frame is not None for b in relaxation.blocks], np.diff(relaxation.cone.starts))
+        entries = [entry for entry in np.flatnonzero(wanted).tolist() if entry != self._fixed]
+        products, sides = [], {}
+        for block, i, j in self._locate(entries):
+            check_time()
+            if block not in sides:
+                basis = self._triangular_basis(block)
+                factor = relaxation.quotient.system.product(relaxation.blocks[block].factors)
+                sides[block] = basis, [element * factor for element in basis]
+            products.append(sides[block][0][i] * sides[block][1][j])
+        self._columns = dict(zip(entries, relaxation.quotient.reduce_all(products), strict=True))
+        waiting = []
+        for entry in sorted(entries, key=lambda entry: len(self._columns[entry])):
+            if column := self._unsolved(self._columns[entry]):
+                if max(column) in self._span.tails:
+                    waiting.append((max(column), entry))
+                else:
+                    self._span.insert(column, entry)
+        return [entry for _, entry in sorted(waiting, reverse=True)]
+
+    def _unsolved(self, vector: Vector) -> Vector:
+        return {key: value for key, value in vector.items() if key not in self._solved}
+
+    def _eliminate(self, target: Vector) -> dict[int, fmpq] | None:
+        if not target:
+            return {}
+        waiting = self._waiting
+        rest, _ = self._span.reduce(target)
+        while rest and waiting:
+            entry = waiting.pop()
+            if self._span.insert(self._unsolved(self._columns[entry]), entry) in rest:
+                rest, _ = self._span.reduce(rest)
+        return None if rest else self._span.combination(self._span.reduce(target)[1])
+
+    def changes(self, residual: Vector) -> tuple[list[RationalMatrix], fmpq] | None:
+        """What to add to each Gram matrix, and the free constant that is then left. None if nothing will do."""
+        rest = dict(residual)
+        amounts = self._eliminate(self._unsolved(rest))
+        if amounts is None:
+            return None
+        for entry, amount in amounts.items():
+            add_multiple(rest, -amount, self._columns[entry])
+        constant = rest.pop(0, fmpq()) if self._relaxation.free_constant else fmpq()
+        for key, value in rest.items():
+            amounts[self._sole[key]] = amounts.get(self._sole[key], 0) + value
+        return self._matrices(amounts), constant
+
+    def _matrices(self, amounts: dict[int, fmpq]) -> list[RationalMatrix]:
+        by_block: dict[int, list[tuple[int, int, fmpq]]] = {}
+        for (block, i, j), amount in zip(self._locate(list(amounts)), amounts.values(), strict=True):
+            by_block.setdefault(block, []).append((i, j, amount))
+        changes = []
+        for index, size in enumerate(self._relaxation.cone.sizes):
+            change = RationalMatrix(np.zeros((size, size), object))
+            if index in by_block:
+                rows, columns, values = zip(*by_block[index], strict=True)
+                numerators, denominator = common_denominator(values)
+                change.numerators[rows, columns] = -numerators
+                change = RationalMatrix(change.numerators + change.numerators.T, 2 * denominator)
+                if index in self._transforms:
+                    change = change.congruence(self._transforms[index])
+            changes.append(change)
+        return changes

@@ -1,0 +1,134 @@
+"""Rounding Gram matrices that lie inside the cone: round, then correct exactly (Peyrl and Parrilo)."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import ceil, log2
+
+import numpy as np
+from flint import fmpq
+
+from ..algebra import RationalMatrix
+from ..algebra.clock import stage
+from ..proofs.psd import negative_direction
+from ..relaxation.assembly import Relaxation
+from ..sdp.blocks import least_eigenvalue
+from .correction import Corrector, Projector
+from .identity import Grams, Identity, as_floats, preference, residual
+
+# An eigenvalue below this share of the largest entry cannot be told from zero.
+NOISE = 1e-13
+# Below this share of the largest entry, a strict weight is too uncertain to scale the others by.
+_VISIBLE_WEIGHT = 1e-9
+# Proofs with at most this many entries are meant to be read, and are first tried with these denominators.
+READABLE_ENTRIES = 400
+_SMALL_DENOMINATORS = (1, 2, 4, 12, 64, 1024)
+_REFINEMENTS = 6
+
+
+def rounded(relaxation: Relaxation, packed: np.ndarray, denominator: int) -> list[RationalMatrix]:
+    return [RationalMatrix.rounded(matrix, denominator) for matrix in relaxation.cone.unpack(packed)]
+
+
+def added(grams: Grams, changes: Grams) -> list[RationalMatrix]:
+    return [gram + change for gram, change in zip(grams, changes, strict=True)]
+
+
+def grid(size: float) -> int:
+    """The least power of two whose reciprocal is at most `size`."""
+    return 2 ** max(0, ceil(-log2(size)))
+
+
+def anchor(relaxation: Relaxation, packed: np.ndarray) -> int | None:
+    """The entry of the preferred M among those with weight."""
+    system = relaxation.quotient.system
+    strict = [block.factors for block in relaxation.blocks if block.strict]
+    visible = [
+        (preference(system, factors), entry)
+        for factors, entry in zip(strict, relaxation.strict_entries.tolist(), strict=True)
+        if packed[entry] > _VISIBLE_WEIGHT * np.abs(packed).max()
+    ]
+    return min(visible)[1] if visible else None
+
+
+class Rounder:
+    """Makes identities on one relaxation, with the M that `guide` suggests held fixed."""
+
+    def __init__(self, relaxation: Relaxation, guide: np.ndarray) -> None:
+        self.relaxation = relaxation
+        self.fixed = anchor(relaxation, guide)
+        self.projector = Projector(relaxation)
+
+    @cached_property
+    def _corrector(self) -> Corrector:
+        return Corrector(self.relaxation, self.fixed)
+
+    @stage("rounding")
+    def settle(self, packed: np.ndarray) -> tuple[np.ndarray, float]:
+        """The nearest Gram matrices whose terms cancel, with weight 1 on M, and their least eigenvalue.
+
+        The eigenvalue is lowered by what floating point cannot resolve, so it is positive only inside the cone.
+        """
+        size = np.abs(packed).max(initial=0)
+        packed = self.projector.project(packed)
+        unit = np.abs(packed).max(initial=0) if self.fixed is None else packed[self.fixed]
+        if not unit > _VISIBLE_WEIGHT * size:
+            return packed, -np.inf
+        return packed / unit, (least_eigenvalue(self.relaxation.cone, packed) - NOISE * size) / unit
+
+    @stage("rounding")
+    def is_solvable(self) -> bool:
+        """Whether some symmetric matrices, semidefinite or not, cancel with weight on M."""
+        if self.fixed is None:
+            return True
+        alone = np.zeros(self.relaxation.matrix.shape[0])
+        alone[self.fixed] = 1
+        return (
+            self._corrector.changes(residual(self.relaxation, rounded(self.relaxation, alone, 1))) is not None
+        )
+
+    @stage("rounding")
+    def coarsely(self, packed: np.ndarray) -> Identity | None:
+        """An identity with small denominators near settled Gram matrices. A free constant may move far."""
+        for denominator in _SMALL_DENOMINATORS if len(packed) <= READABLE_ENTRIES else ():
+            grams = rounded(self.relaxation, packed, denominator)
+            if (correction := self._corrector.changes(residual(self.relaxation, grams))) is None:
+                return None
+            grams = added(grams, correction[0])
+            if all(gram.numerators.diagonal().all() and negative_direction(gram) is None for gram in grams):
+                return Identity(self.relaxation, grams, correction[1])
+        return None
+
+    def finely(self, packed: np.ndarray, margin: float, step: float = np.inf) -> Identity | None:
+        """An identity near settled Gram matrices of least eigenvalue `margin`, on a grid no wider than `step`."""
+        step = min(step, margin / (8 * max(self.relaxation.cone.sizes)))
+        return self.exactly(rounded(self.relaxation, packed, grid(step)), margin)
+
+    @stage("rounding")
+    def exactly(self, grams: Grams, margin: float) -> Identity | None:
+        """Correct rational Gram matrices by less than their least eigenvalue, which is at least `margin`."""
+        relaxation = self.relaxation
+        for _ in range(_REFINEMENTS):
+            miss = residual(relaxation, grams)
+            if (correction := self._corrector.changes(miss)) is None:
+                return None
+            changes, constant = correction
+            if all(_is_smaller(change, 0.75 * margin) for change in changes):
+                return Identity(relaxation, added(grams, changes), constant)
+            # Elimination has magnified the residual, so shrink it first by the gentlest change.
+            change = self.projector.change(as_floats(relaxation, miss))
+            size = float(np.linalg.norm(change))
+            if not size > 0:
+                return None
+            grams = added(grams, rounded(relaxation, -change, grid(size * 2.0**-45)))
+            margin += min(0.0, least_eigenvalue(relaxation.cone, -change))
+            if margin <= 0:
+                return None
+        return None
+
+
+def _is_smaller(matrix: RationalMatrix, limit: float) -> bool:
+    """Whether the largest row sum, and so the spectral norm, is below a limit."""
+    return fmpq(np.abs(matrix.numerators).sum(axis=1).max(), matrix.denominator) < fmpq(
+        *limit.as_integer_ratio()
+    )

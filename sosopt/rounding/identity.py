@@ -1,0 +1,128 @@
+"""Exact Gram matrices on a relaxation, and the certificate that they amount to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from ..algebra import Polynomial, RationalMatrix, System
+from ..algebra.clock import check_time, stage
+from ..algebra.echelon import Vector
+from ..algebra.polynomial import ONE, ZERO
+from ..proofs import Certificate, GramBlock
+from ..relaxation.assembly import Relaxation
+
+Grams = Sequence[RationalMatrix]
+
+
+def expand(relaxation: Relaxation, grams: Grams) -> Polynomial:
+    """The sum of the terms that the Gram matrices stand for."""
+    parts = []
+    for block, basis, gram in zip(relaxation.blocks, relaxation.bases, grams, strict=True):
+        check_time()
+        parts.append(GramBlock(block.factors, basis, gram).expand(relaxation.quotient.system))
+    return Polynomial.sum(parts)
+
+
+def residual(relaxation: Relaxation, grams: Grams) -> Vector:
+    return relaxation.quotient.reduce(expand(relaxation, grams))
+
+
+def as_floats(relaxation: Relaxation, vector: Vector) -> np.ndarray:
+    """A residual by the columns of `relaxation.matrix`."""
+    return np.array(
+        [float(vector.get(key, 0)) for key in relaxation.keys[relaxation.first_column :].tolist()]
+    )
+
+
+def scalar_square(weight: fmpq, factors: Sequence[int], base: Polynomial) -> GramBlock:
+    return GramBlock(tuple(factors), (base,), RationalMatrix.of([[weight]]))
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Semidefinite Gram matrices whose terms sum to `constant`, modulo the equations."""
+
+    relaxation: Relaxation
+    grams: Grams
+    constant: fmpq = ZERO
+
+    @cached_property
+    def strict_weights(self) -> dict[tuple[int, ...], fmpq]:
+        """The nonzero weight of each candidate for M. A negative constant counts as weight on M = 1."""
+        weights = {
+            block.factors: gram[0, 0] * basis[0][()] ** 2
+            for block, basis, gram in self._parts()
+            if block.strict
+        }
+        weights[()] = weights.get((), ZERO) - self.constant
+        return {factors: weight for factors, weight in weights.items() if weight}
+
+    def _parts(self) -> zip:
+        return zip(self.relaxation.blocks, self.relaxation.bases, self.grams, strict=True)
+
+    @property
+    def is_valid(self) -> bool:
+        """Whether the constant has a sign that a refutation allows."""
+        return all(weight > 0 for weight in self.strict_weights.values())
+
+    @property
+    def bound(self) -> fmpq | None:
+        """With M = -objective as the last constraint and a free constant: the lower bound shown."""
+        weight = self.strict_weights.get((len(self.relaxation.quotient.system.constraints) - 1,))
+        return None if weight is None else -self.constant / weight
+
+    def square_blocks(self, scale: fmpq = ONE) -> list[GramBlock]:
+        """The blocks that are not strict, scaled, and without their zero rows."""
+        blocks = []
+        for block, basis, gram in self._parts():
+            used = np.flatnonzero(gram.numerators.diagonal())
+            if len(used) and not block.strict:
+                if len(used) < len(basis):
+                    gram = RationalMatrix(gram.numerators[np.ix_(used, used)], gram.denominator)
+                blocks.append(GramBlock(block.factors, tuple(basis[i] for i in used), gram * scale))
+        return blocks
+
+    def cofactors(self, scale: fmpq = ONE) -> dict[int, Polynomial]:
+        quotient = self.relaxation.quotient
+        if not quotient.system.equations:
+            return {}
+        return quotient.cofactors((expand(self.relaxation, self.grams) - self.constant) * -scale)
+
+    @stage("rounding")
+    def refutation(self) -> Certificate:
+        """One strict block becomes M, and the others ordinary terms."""
+        system = self.relaxation.quotient.system
+        strict = min(self.strict_weights, key=lambda factors: preference(system, factors))
+        scale = 1 / self.strict_weights[strict]
+        others = [
+            _as_square(system, factors, weight * scale)
+            for factors, weight in self.strict_weights.items()
+            if factors != strict
+        ]
+        return Certificate(system, strict, (*self.square_blocks(scale), *others), self.cofactors(scale))
+
+    @stage("rounding")
+    def lower_bound(self, bound: fmpq, system: System) -> Certificate:
+        """The certificate of a bound no higher than `self.bound`; `system` ends with its negation."""
+        assert self.bound is not None
+        strict = (len(system.constraints) - 1,)
+        scale = 1 / self.strict_weights[strict]
+        slack = [scalar_square(self.bound - bound, (), Polynomial.constant(1))] if bound != self.bound else []
+        return Certificate(system, strict, (*self.square_blocks(scale), *slack), self.cofactors(scale))
+
+
+def preference(system: System, strict: tuple[int, ...]) -> tuple[bool, int]:
+    """Sort key for M. The last constraint is the negated claim, and alone it gives the plainest proof."""
+    return strict != (len(system.constraints) - 1,), system.product_degree(strict)
+
+
+def _as_square(system: System, strict: tuple[int, ...], weight: fmpq) -> GramBlock:
+    powers = {i: n * (1 if system.constraints[i].is_inequality else 2) for i, n in Counter(strict).items()}
+    base = Polynomial.product(system.constraints[i].polynomial ** (power // 2) for i, power in powers.items())
+    return scalar_square(weight, [i for i, power in powers.items() if power % 2], base)

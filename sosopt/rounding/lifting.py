@@ -1,0 +1,39 @@
+"""Evidence found in well-conditioned coordinates, restated on the user's own constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from flint import fmpq
+
+from ..algebra import Monomial, Polynomial, System
+from ..algebra.clock import stage
+from ..proofs import Certificate, GramBlock
+from ..relaxation.scaling import Coordinates
+
+
+@stage("rounding")
+def lift_certificate(certificate: Certificate, coordinates: Coordinates, system: System) -> Certificate:
+    """`system` is the original one, except perhaps for the constant of the last constraint."""
+    back, whole = coordinates.backward, coordinates.divisor(certificate.strict)
+    blocks = tuple(
+        GramBlock(
+            block.factors,
+            tuple(element.substitute(back) for element in block.basis) if back else block.basis,
+            block.gram * (whole / coordinates.divisor(block.factors)),
+        )
+        for block in certificate.blocks
+    )
+    cofactors = {
+        i: q.substitute(back) * (whole / coordinates.divisors[i]) for i, q in certificate.cofactors.items()
+    }
+    return replace(certificate, system=system, blocks=blocks, cofactors=cofactors)
+
+
+@stage("rounding")
+def lift_moments(moments: Mapping[Monomial, fmpq], coordinates: Coordinates) -> Mapping[Monomial, fmpq]:
+    if not coordinates.forward:
+        return moments
+    images = ((m, Polynomial.term(m).substitute(coordinates.forward).terms) for m in moments)
+    return {m: sum((value * moments[u] for u, value in terms.items()), fmpq()) for m, terms in images}

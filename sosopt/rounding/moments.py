@@ -1,0 +1,118 @@
+"""Rounding moments to an exact pseudo-expectation, on the face where all of them lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import fmpq
+
+from ..algebra import Monomial
+from ..algebra.clock import stage
+from ..algebra.echelon import Echelon
+from ..algebra.matrix import nearest_integers
+from ..relaxation.assembly import Relaxation, assemble_blocks
+from ..relaxation.programs import Pair
+from .grams import READABLE_ENTRIES, grid
+from .identity import Identity
+from .proofs import IdentitySearch, moment_margin, solve_margin
+
+_SMALL_DENOMINATORS = (1, 2, 4, 8, 12, 24, 64, 240, 1024)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Floating-point moments with E[1] = 1. With a positive margin, all moments near them are feasible too."""
+
+    relaxation: Relaxation
+    values: np.ndarray
+    margin: float
+
+    @staticmethod
+    def of(relaxation: Relaxation, values: np.ndarray) -> Moments | None:
+        if 0 not in relaxation.keys[:1] or not values[0] > 0:
+            return None
+        values = values / values[0]
+        return Moments(relaxation, values, moment_margin(relaxation, values))
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether they are feasible up to a solver's error, with each M clearly positive."""
+        matrices = self.relaxation.full_matrix @ self.values
+        size = np.abs(matrices).max()
+        return bool(
+            self.margin > -1e-7 * size and matrices[self.relaxation.strict_entries].min() > 1e-4 * size
+        )
+
+    def towards(self, values: np.ndarray) -> Moments:
+        """Moments inside the cone and next to `values`, which may lie just outside it."""
+        outside = max(0.0, -moment_margin(self.relaxation, values))
+        share = min(1.0, (2 * outside + 1e-11 * np.abs(values).max()) / self.margin)
+        mixed = (1 - share) * values + share * self.values
+        return replace(self, values=mixed, margin=moment_margin(self.relaxation, mixed))
+
+    @stage("rounding")
+    def rational(self, readable: bool) -> dict[int, fmpq]:
+        """Rational moments by key, close enough to stay inside the cone if these are."""
+        matrix = self.relaxation.full_matrix
+        reach = max(self.relaxation.cone.sizes) * abs(matrix).sum(axis=1).max()
+        denominator = grid(self.margin / reach) if self.margin > 0 else 2**52
+        if not readable:
+            denominator = max(denominator, 2**36)
+        elif self.margin > 0 and matrix.shape[0] <= 10 * READABLE_ENTRIES:
+            small = (
+                q for q in _SMALL_DENOMINATORS if moment_margin(self.relaxation, np.rint(self.values * q)) > 0
+            )
+            denominator = min(denominator, next(small, denominator))
+        numerators = nearest_integers(self.values * denominator).tolist()
+        keys = self.relaxation.keys.tolist()
+        return self.relaxation.quotient.extend(
+            {key: fmpq(numerator, denominator) for key, numerator in zip(keys, numerators, strict=True)}
+        )
+
+
+def by_monomial(relaxation: Relaxation, values: dict[int, fmpq], rows: np.ndarray) -> dict[Monomial, fmpq]:
+    """The moments of a table of reduced monomials. Those that no matrix mentions are free, and set to 0."""
+    order, zero = relaxation.quotient.order, fmpq()
+    return {
+        m: values.get(key, zero) for m, key in zip(order.tuples(rows), order.keys(rows).tolist(), strict=True)
+    }
+
+
+@stage("rounding")
+def central_moments(
+    relaxation: Relaxation, solver: str, pair: Pair | None = None, exact: bool = True
+) -> Moments | None:
+    """Moments inside the face that holds all pseudo-expectations, or the best found short of that.
+
+    Where no moment matrix is definite, some squares sum to zero, and their bases are in every kernel. Those
+    kernels become linear equations on the moments, and the bases shrink, until an interior appears.
+    """
+    while relaxation.blocks:
+        pair = pair or solve_margin(relaxation, solver)
+        moments = Moments.of(relaxation, pair.moments)
+        if not exact or (moments is not None and moments.margin > 0):
+            return moments
+        search = IdentitySearch(solver, lambda identity: identity.is_valid, readable=False)
+        identity = search.near(relaxation, pair.grams)
+        if identity is None or identity.strict_weights:
+            return moments if identity is None else None
+        relaxation, pair = _without_kernels(relaxation, identity), None
+    return None
+
+
+def _without_kernels(relaxation: Relaxation, identity: Identity) -> Relaxation:
+    quotient = relaxation.quotient
+    kernels = {
+        b.index: basis for b, basis in zip(identity.relaxation.blocks, identity.relaxation.bases, strict=True)
+    }
+    relations, blocks = [], []
+    for block in relaxation.blocks:
+        factor = quotient.system.product(block.factors)
+        monomials = {m: at for at, m in enumerate(quotient.order.tuples(block.monomials))}
+        span: Echelon[None] = Echelon()
+        for base in kernels.get(block.index, ()):
+            relations.append((block.monomials, base * factor))
+            span.insert({monomials[m]: value for m, value in base.terms.items()}, None)
+        blocks.append(block.subset(~np.isin(np.arange(len(block)), list(span.tails))))
+    return assemble_blocks(quotient.with_relations(relations), blocks)

@@ -1,0 +1,83 @@
+"""The public calls, and the gate that every verdict passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..algebra import InputError, Question, Statement, clock
+from ..algebra.symbolic import read_statement
+from ..proofs import Result, Status
+from ..sdp import SolverUnavailableError, blas_threads
+from .optimization import optimize
+from .options import Options
+from .refutation import settle
+
+
+def refute(constraints: Any, degree: int | None = None, **options: Any) -> Result:
+    """Show that sympy relations cannot hold together, or that no proof of the degree shows it.
+
+    The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
+    of budget. The options are `solver`, `exact`, `products`, `sparsity` and `time_limit`.
+    """
+    return _answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
+
+
+def prove(claim: Any, given: Any = (), degree: int | None = None, **options: Any) -> Result:
+    """Prove a sympy relation from the given ones, by refuting them together with its negation.
+
+    The status is `proved`, `not_proved`, `disproved` or `unknown`. Degree and options are as for `refute`.
+    """
+    return _answer(lambda: read_statement(Question.PROVE, given, claim), Options.read(degree, options))
+
+
+def minimize(objective: Any, subject_to: Any = (), degree: int | None = None, **options: Any) -> Result:
+    """A certified lower bound on a polynomial, and the points that attain it if the relaxation is tight.
+
+    The status is `optimal`, `bound`, `no_bound`, `refuted` or `unknown`. Degree and options are as for `refute`.
+    """
+    return _answer(
+        lambda: read_statement(Question.MINIMIZE, subject_to, objective), Options.read(degree, options)
+    )
+
+
+def maximize(objective: Any, subject_to: Any = (), degree: int | None = None, **options: Any) -> Result:
+    """A certified upper bound; see `minimize`."""
+    return _answer(
+        lambda: read_statement(Question.MAXIMIZE, subject_to, objective), Options.read(degree, options)
+    )
+
+
+def solve(statement: Statement, degree: int | None = None, **options: Any) -> Result:
+    """Answer a statement that a reader has made from a file."""
+    return _answer(lambda: statement, Options.read(degree, options))
+
+
+def _answer(read: Callable[[], Statement], options: Options) -> Result:
+    with clock.running(options.time_limit) as running, blas_threads(0):
+        with clock.stage("reading"):
+            statement = read()
+        try:
+            result = (settle if statement.objective is None else optimize)(statement, options)
+        except SolverUnavailableError as error:
+            raise InputError(str(error)) from None
+        result = _checked(result) if options.exact else replace(result, exact=False)
+    return replace(result, timings=running.timings)
+
+
+@clock.stage("check")
+def _checked(result: Result) -> Result:
+    """No verdict leaves the package unless the checker has passed it."""
+    numerical = result.status in (Status.NOT_REFUTED, Status.NOT_PROVED) and not (
+        result.expectation and result.expectation.exact
+    )
+    if numerical or result.status in (Status.UNKNOWN, Status.NO_BOUND) or (report := result.check()):
+        return result
+    reason = (
+        f"The evidence for {result.status} failed the exact check ({report.condition}). "
+        "Try another solver, or rescale the variables."
+    )
+    return Result(
+        result.statement, Status.UNKNOWN, result.degree, reason=reason, relaxation=result.relaxation
+    )

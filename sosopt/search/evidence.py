@@ -1,0 +1,59 @@
+"""What the moment side of a solve gives: starting points, and pseudo-expectations in the user's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq
+
+from ..algebra import Rules, System, clock
+from ..proofs import PseudoExpectation
+from ..relaxation.assembly import Relaxation
+from ..relaxation.scaling import Coordinates
+from ..rounding.bounds import simplest_between
+from ..rounding.lifting import lift_moments
+from ..rounding.moments import Moments, by_monomial
+from ..rounding.points import starts_from_moments
+from .ladder import Rung
+
+
+@clock.stage("points")
+def starts(
+    relaxation: Relaxation, moments: np.ndarray, rung: Rung, coordinates: Coordinates
+) -> list[np.ndarray]:
+    """Points near which the moments put their mass."""
+    if 0 not in relaxation.keys[:1] or not moments[0] > 0:
+        return []
+    quotient, known = relaxation.quotient, np.append(moments / moments[0], np.nan)
+
+    def moment(rows: np.ndarray) -> np.ndarray:
+        keys, inverse = np.unique(quotient.keys(rows), return_inverse=True)
+        standard, forms = quotient.normal_form_matrix(keys)
+        at = np.minimum(np.searchsorted(relaxation.keys, standard), len(relaxation.keys) - 1)
+        values = known[np.where(relaxation.keys[at] == standard, at, -1)]
+        return np.where(
+            rung.is_zero_by_symmetry(rows), 0.0, (values if forms is None else forms @ values)[inverse]
+        )
+
+    return [
+        coordinates.original_point(start)
+        for start in starts_from_moments(moment, quotient.rules, rung.degree)
+    ]
+
+
+def pseudo_expectation(
+    moments: Moments, rung: Rung, coordinates: Coordinates, system: System, exact: bool, readable: bool
+) -> PseudoExpectation:
+    values = moments.rational(readable and exact)
+    table = by_monomial(moments.relaxation, values, Rules(system).monomials(rung.degree))
+    lifted = lift_moments(table, coordinates)
+    return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products)
+
+
+def origin_near(point: Sequence[fmpq]) -> tuple[fmpq, ...]:
+    """Short rationals near a point."""
+    return tuple(
+        x if x.height_bits() <= 32 else simplest_between(x - abs(x) / 10**7, x + abs(x) / 10**7)
+        for x in point
+    )

@@ -1,0 +1,48 @@
+"""The options of a call, validated once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from ..algebra import InputError
+from ..algebra.options import whole_number
+from ..sdp import SolverUnavailableError, check_solver
+
+
+@dataclass(frozen=True)
+class Options:
+    degree: int | None = None
+    solver: str = "auto"
+    exact: bool = True
+    products: int | None = None
+    sparsity: str = "auto"
+    time_limit: float | None = None
+
+    @staticmethod
+    def read(degree: Any, given: dict[str, Any]) -> Options:
+        names = [field.name for field in fields(Options)]
+        if unknown := sorted(given.keys() - names):
+            raise InputError(f"{unknown[0]} is not an option; the options are {', '.join(names)}")
+        raw = Options(degree, **given)
+        if not isinstance(raw.solver, str):
+            raise InputError(f'solver must be a name such as "auto" or "scs", not {raw.solver!r}')
+        try:
+            check_solver(raw.solver)
+        except SolverUnavailableError as error:
+            raise InputError(str(error)) from None
+        if raw.exact not in (True, False):
+            raise InputError(f"exact must be True or False, not {raw.exact!r}")
+        if raw.sparsity not in ("auto", "none"):
+            raise InputError(f'sparsity must be "auto" or "none", not {raw.sparsity!r}')
+        if raw.time_limit is not None and not (isinstance(raw.time_limit, Real) and raw.time_limit > 0):
+            raise InputError(f"time_limit must be a positive number of seconds, not {raw.time_limit!r}")
+        return Options(
+            None if degree is None else whole_number("degree", degree, 0),
+            raw.solver,
+            bool(raw.exact),
+            None if raw.products is None else whole_number("products", raw.products, 1, 10**9),
+            raw.sparsity,
+            None if raw.time_limit is None else float(raw.time_limit),
+        )
