@@ -31,7 +31,7 @@ def _mosek_options(settings: Settings) -> dict[str, Any]:
 
 def _cvxopt_options(settings: Settings) -> dict[str, Any]:
     # CVXOPT breaks down short of tighter tolerances, and CVXPY then returns no iterate at all.
-    return dict.fromkeys(("abstol", "reltol", "feastol"), max(settings.tolerance, 1e-8))
+    return dict.fromkeys(("abstol", "reltol", "feastol"), max(TOLERANCE_MARGIN * settings.tolerance, 1e-8))
 
 
 # Any other solver runs with its own defaults.
@@ -118,7 +118,7 @@ def _solve_once(solver: str, sdp: SDP, settings: Settings) -> Attempt:
         problem.solve(solver=solver, **(_OPTIONS[solver](settings) if solver in _OPTIONS else {}))
     except Exception as error:  # each solver's package has its own kinds
         claim = Outcome.OUT_OF_TIME if time.monotonic() >= settings.deadline else Outcome.FAILED
-        return empty_attempt(sdp, claim, f"{type(error).__name__}: {error}")
+        return empty_attempt(sdp, claim, " ".join(f"{type(error).__name__}: {error}".split()))
     status, late = str(problem.status), time.monotonic() >= settings.deadline
     if y.value is None or any(each.dual_value is None for each in problem.constraints):
         claims = {"infeasible": Outcome.INFEASIBLE, "unbounded": Outcome.UNBOUNDED}

@@ -57,14 +57,22 @@ def _solve_automatically(sdp: SDP, settings: Settings) -> Solution:
             last = solutions[-1]
             logging.getLogger("sosopt").debug("%s: %s; trying %s", last.solver, last.outcome, trial.solver)
         limit = min(filter(None, (trial.most_iterations, settings.most_iterations)), default=None)
-        solutions.append(_solve_with(trial.solver, sdp, replace(settings, most_iterations=limit)))
-        if settles(solutions[-1]):
+        solution = _solve_with(trial.solver, sdp, replace(settings, most_iterations=limit))
+        if solution.outcome is Outcome.INACCURATE and _accepts(settings, solution):
+            return replace(solution, outcome=Outcome.SOLVED)
+        solutions.append(solution)
+        if settles(solution):
             break
     last = solutions[-1]
     if last.outcome in (Outcome.SOLVED, Outcome.INFEASIBLE, Outcome.UNBOUNDED):
         return last
     best = min(solutions, key=lambda solution: (solution.outcome is Outcome.FAILED, solution.error))
     return replace(best, outcome=Outcome.OUT_OF_TIME) if last.outcome is Outcome.OUT_OF_TIME else best
+
+
+def _accepts(settings: Settings, solution: Solution) -> bool:
+    """Clarabel cannot ask the caller, and a yes saves a second solve."""
+    return settings.good_enough is not None and settings.good_enough(solution.y, solution.x)
 
 
 def _solve_with(name: str, sdp: SDP, settings: Settings) -> Solution:

@@ -16,7 +16,9 @@ from sosopt.sdp.splitting.penalty import PenaltyControl, first_penalty, matching
 from sosopt.sdp.splitting.scaling import equilibrated
 
 # Iterations between cheap estimates of the error, between full eigendecompositions, and between ray searches.
-_REVIEW_EVERY, _EXACT_EVERY, _RAYS_EVERY = 5, 25, 50
+_REVIEW_EVERY, _EXACT_EVERY, _RAYS_EVERY = 5, 50, 50
+# `good_enough` is shown only an x in the cone, so each question takes a full eigendecomposition too.
+_ASK_EVERY = 25
 # Any factor below 2 converges; this one saves a sixth of the iterations even with acceleration.
 _RELAXATION = 1.6
 # The error allowed to a projection, as a share of the residual. More misleads the acceleration.
@@ -56,14 +58,16 @@ class _Run:
 
     def attempt(self) -> Attempt:
         descent = self._scaled.columns * self._iteration.free_descent()
-        if ending := free_ray(self._sdp, self._settings, descent) or self._success(self._best):
+        if ending := free_ray(self._sdp, self._settings, descent):
             return ending
+        if self._best.error <= self._settings.tolerance:
+            return Attempt(Outcome.SOLVED, self._best.y, self._best.x, message="the start is a solution")
         current = self._best.iterate
         while time.monotonic() < self._settings.deadline:
             if self._count == self._settings.most_iterations:
                 return self._give_up(current, Outcome.SOLVED, "too many iterations")
             self._count += 1
-            exact = self._count % _EXACT_EVERY == 0
+            exact = self._count % (_ASK_EVERY if self._settings.good_enough else _EXACT_EVERY) == 0
             current = self._next(current, exact)
             if self._count % _REVIEW_EVERY == 0:
                 review = self._review(current)
@@ -128,7 +132,7 @@ class _Run:
         if review.error <= self._settings.tolerance:
             return Attempt(Outcome.SOLVED, review.y, review.x, self._count, "converged")
         good_enough = self._settings.good_enough
-        if good_enough and review.x.any() and good_enough(review.y, review.x):
+        if good_enough and good_enough(review.y, review.x):
             return Attempt(Outcome.SOLVED, review.y, review.x, self._count, "accepted by the caller", True)
         return None
 
@@ -142,7 +146,7 @@ class _Run:
             self._milestone, self._milestone_count = self._best.error, self._count
         idle = self._count - self._milestone_count
         stalled = idle > max(_PATIENCE, self._milestone_count)
-        if stalled or (idle >= _EXACT_EVERY and self._count % _RAYS_EVERY == 0):
+        if stalled or (2 * idle >= _RAYS_EVERY and self._count % _RAYS_EVERY == 0):
             defect, ray = self._ray(review.iterate)
             if defect <= (min(RAY_TOLERANCE, self._best.error) if stalled else CONVINCING_RAY):
                 return replace(ray, iterations=self._count)

@@ -67,8 +67,12 @@ class _Tracker:
     def _decomposed(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = np.linalg.eigh(matrix)
         self.sign = 1.0 if 2 * np.count_nonzero(values > 0) <= len(values) else -1.0
-        self._old_values, self._old_vectors = self._descending(values, vectors)
-        return self._old_values, self._old_vectors
+        values, vectors = self._descending(values, vectors)
+        self._old_values, self._old_vectors = (
+            values,
+            vectors.astype(np.float32),
+        )  # a preconditioner needs no more
+        return values, vectors
 
     def _descending(self, values: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.sign > 0:
@@ -102,7 +106,8 @@ class _Tracker:
         """(θ - matrix)⁻¹ residual for each Ritz value θ, with the old spectrum held below the followed one."""
         edge = min(values[-1], self._old_values[len(values)], -_LEAST_GAP * np.abs(self._old_values).max())
         gaps = np.maximum(values, 0.0) - np.minimum(self._old_values, edge)[:, None]
-        return self._old_vectors @ (self._old_vectors.T @ residual / gaps)
+        rotated = self._old_vectors.T @ (residual / -edge).astype(np.float32)
+        return self._old_vectors @ (rotated * (-edge / gaps)).astype(np.float32)
 
 
 def _new_directions(basis: np.ndarray, vectors: np.ndarray) -> np.ndarray:
