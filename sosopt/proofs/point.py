@@ -96,14 +96,14 @@ class Point:
         equations = [restricted(equation, fixed) for equation in self.equations]
         if not self._passes_krawczyk(equations, box):
             return Report("the equations are not shown to have a zero in the box")
-        known = set(equations)
+        known = set(map(_monic, equations))
         for constraint in system.constraints:
             value = constraint.polynomial(box)
             if constraint.admits(value):
                 continue
             if not (constraint.is_strict or value < 0 or value > 0):
                 rest = restricted(constraint.polynomial, fixed)
-                if rest in known or self._divides_out(rest, equations):
+                if _monic(rest) in known or self._divides_out(rest, equations):
                     continue
             return Report("the point violates a constraint", constraint.polynomial)
         return VALID
@@ -167,6 +167,10 @@ def restricted(polynomial: Polynomial, fixed: dict[int, fmpq]) -> Polynomial:
                 value = value * fixed[variable]
         terms[rest] = terms.get(rest, ZERO) + value
     return Polynomial(terms)
+
+
+def _monic(polynomial: Polynomial) -> Polynomial:
+    return polynomial * (1 / polynomial[polynomial.leading]) if polynomial else polynomial
 
 
 def lexicographic(polynomials: Iterable[Polynomial], variables: Sequence[int]) -> list[fmpq_mpoly]:

@@ -54,7 +54,7 @@ def _refined(
                 return None
             moves = {variable: arb(move).mid().fmpq() for variable, move in step.items()}
             for variable, move in moves.items():
-                centre[variable] = ((centre[variable] + move) / grid).round() * grid
+                centre[variable] = ((centre[variable] + move) / grid).floor() * grid
             if all(abs(move) < radius for move in moves.values()):
                 return Point(tuple(centre), radius, tuple(moving), tuple(equations))
     return None

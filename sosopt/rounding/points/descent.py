@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .landscape import NOISE, Landscape, Survey
+from .landscape import NOISE, TINY, Landscape, Survey
 from .linear import REGULARISATION, constrained_minimum, lowest_curvature, matrix
-from .projection import TINY, project
+from .projection import project
 
 # An inequality this close to its boundary, in steps, starts in the working set.
 _TOUCHING = 1e-9
@@ -27,6 +27,8 @@ _SADDLE = 1e-3
 _FLAT = 1e-15
 # Steps this parallel, shrinking at a rate in this range, approach a degenerate minimum geometrically.
 _PARALLEL, _GEOMETRIC = 0.999, (0.45, 0.97)
+# A descent that takes a coordinate this far beyond its start and its unit has no minimum to find.
+_RUNAWAY = 1e8
 _WORKING_SET_CHANGES = 8
 _RETURN_STEPS = 8
 
@@ -35,6 +37,7 @@ _RETURN_STEPS = 8
 class _Model:
     """The problem to second order about a point, with the objective and each constraint scaled to 1."""
 
+    size: float  # what the objective was divided by
     gradient: np.ndarray
     hessian: Any
     jacobian: Any
@@ -44,29 +47,38 @@ class _Model:
     convexifier: float  # the damping that makes the model convex along them
 
 
-def descend(land: Landscape, start: Survey, goal: np.ndarray, steps: int, target: float = -np.inf) -> Survey:
-    """From one feasible point, lower Σ goal·polynomials to a local minimum, or until it is below `target`."""
+def descend(
+    land: Landscape, start: Survey, goal: np.ndarray, steps: int, target: float = -np.inf
+) -> tuple[Survey, bool]:
+    """From one feasible point, lower Σ goal·polynomials to a local minimum, or until it is below `target`.
+
+    Also tells whether it stopped early because rounding errors hid any further gain.
+    """
     here, damping, previous = start, _FIRST_DAMPING, np.zeros(len(land.units))
     model = _model(land, here, goal)
     for _ in range(steps):
         if model is None or damping > _HOPELESS_DAMPING or land.expired:
             break
         step, working = _step(land, model, damping)
-        length, stretch = np.abs(step).max(), _stretch(step, previous)
-        there = _attempt(land, here, goal, step * stretch, working) if stretch > 1 else None
-        previous = step if there is None else 0 * step
-        there = there or _attempt(land, here, goal, step, working)
+        stretch = _stretch(step, previous)
+        leap = _attempt(land, here, goal, step * stretch, working) if stretch > 1 else None
+        there = leap or _attempt(land, here, goal, step, working)
+        if np.abs(step).max() < _CONVERGED:
+            return there or here, False
+        if (there is None or stretch == 0) and model.size * abs(model.gradient @ step) <= _noise(here, goal):
+            return here, True
+        previous = step if there and not leap else 0 * step
         if there is None:
-            if length < _CONVERGED:
-                break
-            damping, previous = max(10 * damping, _FIRST_DAMPING), 0 * step
+            damping = max(10 * damping, _FIRST_DAMPING)
             continue
-        gain, here = (here.values[0] - there.values[0]) @ goal, there
-        unseen = gain <= _noise(here, goal)
-        if length < _CONVERGED or (unseen and stretch == 0) or here.values[0] @ goal < target:
-            break
-        damping, model = damping / 10, _model(land, here, goal)
-    return here
+        if there.values[0] @ goal < target or has_run_away(land, start.points[0], there.points[0]):
+            return there, False
+        here, damping, model = there, damping / 10, _model(land, there, goal)
+    return here, False
+
+
+def has_run_away(land: Landscape, start: np.ndarray, point: np.ndarray) -> bool:
+    return not (np.abs(point) < _RUNAWAY * (np.abs(start) + land.units)).all()
 
 
 def _noise(survey: Survey, goal: np.ndarray) -> float:
@@ -74,13 +86,13 @@ def _noise(survey: Survey, goal: np.ndarray) -> float:
 
 
 def _stretch(step: np.ndarray, previous: np.ndarray) -> float:
-    """The sum of all steps to come over this one if they are geometric; else 1, or 0 if they do not shrink."""
+    """How far to stretch a step to sum a geometric series of them; else 1, or 0 if they do not shrink."""
     square, earlier = step @ step, previous @ previous
     if not earlier:
         return 1.0
     rate = np.sqrt(square / earlier)
     if _GEOMETRIC[0] < rate < _GEOMETRIC[1] and step @ previous > _PARALLEL * rate * earlier:
-        return 1 / (1 - rate)
+        return min(1 / (1 - rate), 1 / np.abs(step).max())
     return float(rate < 1)
 
 
@@ -119,11 +131,14 @@ def _model(land: Landscape, here: Survey, goal: np.ndarray) -> _Model | None:
     curvature, direction = lowest_curvature(hessian, jacobian[working])
     if curvature < -_CONVERGED and slope < -_SADDLE * curvature:
         gradient, slope = gradient + np.copysign(curvature, direction @ gradient) * direction, -curvature
-    return _Model(gradient, hessian, jacobian, distances, working, slope, max(-2 * curvature, 0.0))
+    return _Model(size, gradient, hessian, jacobian, distances, working, slope, max(-2 * curvature, 0.0))
 
 
 def _step(land: Landscape, model: _Model, damping: float) -> tuple[np.ndarray, np.ndarray]:
     """The model's minimiser, by the primal-dual active set method, and the constraints that hold it."""
+    if model.convexifier > _FLAT:
+        # A barely convex model would send the step along a valley, not down into it.
+        damping = max(damping, _FIRST_DAMPING)
     total = model.convexifier + damping * max(model.slope, _FLAT) + _FLAT**2
     revised = model.working
     for _ in range(_WORKING_SET_CHANGES):

@@ -8,6 +8,7 @@ them if rounding alone does not satisfy them. Floats screen every candidate befo
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -15,9 +16,9 @@ from flint import fmpq
 
 from ...proofs.point import Point, Row, eliminate, restricted
 from .boxes import fixed_part, zeros_near
-from .ladder import Ladder
-from .landscape import NOISE, Landscape
-from .projection import TINY, project
+from .ladder import Ladder, fraction
+from .landscape import NOISE, TINY, Landscape, Survey
+from .projection import project
 from .triangular import triangular
 
 # How far inside the inequalities to try, relative to their scales. More room allows shorter rationals.
@@ -25,6 +26,8 @@ _ROOMY_MARGINS = np.array([1e-1, 1e-2, 1e-4, 1e-8, 1e-13])
 _TIGHT_MARGINS = np.array([1e-11, 1e-12, 1e-13, 10 * NOISE])
 # The share of a minimum that may be given up for a simpler point.
 _SACRIFICE = 2e-11
+# A simple point that is lower by this share of the objective's terms is not the minimiser that was found.
+_ANOTHER_BASIN = 1e-6
 # An inequality this small beside its scale may be exactly active.
 _ACTIVE = 1e-9
 # Entries of unit rows that elimination leaves this small mean that an equation is redundant.
@@ -36,18 +39,38 @@ _EXACT_WORK, _PROJECTION_WORK = 20_000, 20_000
 _PROJECTION_STEPS = 8
 
 
+@dataclass(frozen=True)
+class _Window:
+    """The values that a minimiser's objective may take, and their rounding error; by default, any."""
+
+    floor: float = -np.inf
+    ceiling: float = np.inf
+    noise: float = 0.0
+    is_blurred: bool = False  # whether that error is more than may be given up
+
+    @staticmethod
+    def around(land: Landscape, survey: Survey) -> _Window:
+        value, noise = survey.values[0, -1], NOISE * survey.scales[0, -1]
+        typical = land.evaluator.values(np.maximum(np.abs(survey.points), land.units))[1][0, -1]
+        slack = _SACRIFICE * abs(value)
+        return _Window(value - _ANOTHER_BASIN * typical, value + slack + noise, noise, noise > slack)
+
+    @property
+    def is_open(self) -> bool:
+        return self.ceiling == np.inf
+
+
 def checked_point(land: Landscape, point: np.ndarray, minimizing: bool = False) -> Point | None:
     """A simple exact point near a float one; if `minimizing`, with hardly a larger value in the last row."""
     if not np.isfinite(point).all():
         return None
     land = land.freezing(land.discrete)
     survey = land.survey(point[None])
-    value, noise = (survey.values[0, -1], NOISE * survey.scales[0, -1]) if minimizing else (np.inf, 0.0)
-    slack = _SACRIFICE * abs(value)
+    window = _Window.around(land, survey) if minimizing else _Window()
     active = land.above & ~land.strict & (np.abs(survey.values[0]) <= _ACTIVE * survey.scales[0])
-    for candidates in _attempts(land, point, active, value + slack + noise, noise):
+    for candidates in _attempts(land, point, active, window):
         checked = (c for c in candidates if not land.expired and c.satisfies(land.system))
-        if found := list(islice(checked, None if noise > slack else 1)):
+        if found := list(islice(checked, None if window.is_blurred else 1)):
             return _simplest_of_the_best(land, found)
     return None
 
@@ -57,71 +80,71 @@ def _simplest_of_the_best(land: Landscape, points: list[Point]) -> Point:
     if len(points) == 1:
         return points[0]
     values = [point.enclose(land.polynomials[-1])[1] for point in points]
-    ceiling = min(values) + abs(min(values)) * _fraction(_SACRIFICE)
+    ceiling = min(values) + abs(min(values)) * fraction(_SACRIFICE)
     return next(point for point, value in zip(points, values, strict=True) if value <= ceiling)
 
 
-def _fraction(value: float) -> fmpq:
-    return fmpq(*value.as_integer_ratio())
-
-
 def _attempts(
-    land: Landscape, point: np.ndarray, active: np.ndarray, ceiling: float, noise: float
+    land: Landscape, point: np.ndarray, active: np.ndarray, window: _Window
 ) -> Iterator[Iterator[Point]]:
-    """Groups of candidates, each simplest first, whose objective is at most about `ceiling`."""
+    """Groups of candidates, each simplest first."""
     ladder = Ladder.of(point, land.units, land.discrete)
-    if ceiling < np.inf:
-        yield _rounded(land, ladder, ceiling)
-    for inside, value in _inside(land, point, ceiling):
-        nearby, allowed = Ladder.of(inside, land.units, land.discrete), max(ceiling, value + 10 * noise)
-        yield _rounded(land, nearby, allowed)
-        yield _solved(land, inside, nearby, allowed)
-    if ceiling == np.inf:
-        yield _rounded(land, ladder, ceiling)
+    if not window.is_open:
+        yield _rounded(land, ladder, window)
+    for inside, wider in _inside(land, point, window):
+        nearby = Ladder.of(inside, land.units, land.discrete)
+        yield _rounded(land, nearby, wider)
+        yield _solved(land, inside, nearby, wider)
+    if window.is_open:
+        yield _rounded(land, ladder, window)
     thin = land.pinning(active)
-    yield _solved(thin, point, ladder, ceiling)
+    yield _solved(thin, point, ladder, window)
     yield _triangulated(thin, point, ladder)
 
 
-def _inside(land: Landscape, point: np.ndarray, ceiling: float) -> Iterator[tuple[np.ndarray, float]]:
-    """The point moved as far inside its inequalities as they and the ceiling allow, with its objective."""
+def _inside(land: Landscape, point: np.ndarray, window: _Window) -> Iterator[tuple[np.ndarray, _Window]]:
+    """The point moved as far inside its inequalities as they and the window allow, and a window with it."""
     if not (land.above | land.apart).any():
         return
-    margins = _ROOMY_MARGINS if ceiling == np.inf else _TIGHT_MARGINS
+    margins = _ROOMY_MARGINS if window.is_open else _TIGHT_MARGINS
     survey, arrived = project(land, np.tile(point, (len(margins), 1)), _PROJECTION_STEPS, margins[:, None])
     if arrived.any():
-        excess = np.where(arrived, np.maximum(survey.values[:, -1] - ceiling, 0.0), np.inf)
-        best = int(np.argmin(excess))
-        yield survey.points[best], survey.values[best, -1]
+        values = survey.values[:, -1]
+        best = np.argmin(np.where(arrived, np.maximum(values - window.ceiling, 0.0), np.inf))
+        yield (
+            survey.points[best],
+            replace(window, ceiling=max(window.ceiling, values[best] + 10 * window.noise)),
+        )
 
 
-def _screened(land: Landscape, points: np.ndarray, ceiling: float, most: int) -> list[int]:
+def _screened(land: Landscape, points: np.ndarray, window: _Window, most: int) -> list[int]:
     """The first few points that floats cannot rule out, and the last."""
     values, sizes = land.evaluator.values(points)
-    passing = np.flatnonzero(land.plausible(values, sizes) & (values[:, -1] <= ceiling)).tolist()
+    within = ((window.floor <= values[:, -1:]) & (values[:, -1:] <= window.ceiling)).all(axis=1)
+    plausible, clear = (within & verdict for verdict in land.screen(values, sizes))
+    passing = np.flatnonzero(clear if clear.any() else plausible).tolist()
     return passing[: most - 1] + passing[most - 1 :][-1:]
 
 
-def _rounded(land: Landscape, ladder: Ladder, ceiling: float) -> Iterator[Point]:
-    rungs = ladder.distinct()
-    most = land.affordable(_EXACT_WORK, 3, len(rungs))
-    for index in _screened(land, ladder.points[rungs], ceiling, most):
+def _rounded(land: Landscape, ladder: Ladder, window: _Window) -> Iterator[Point]:
+    rungs = ladder.distinct() if window.is_open else ladder.likeliest()
+    most = land.affordable(_EXACT_WORK, 3, len(rungs) + 1)
+    for index in _screened(land, ladder.points[rungs], window, most):
         yield Point(tuple(land.unshifted(ladder.exact(rungs[index]))))
 
 
-def _solved(land: Landscape, point: np.ndarray, ladder: Ladder, ceiling: float) -> Iterator[Point]:
+def _solved(land: Landscape, point: np.ndarray, ladder: Ladder, window: _Window) -> Iterator[Point]:
     """Some coordinates rounded, and the equations solved for the others."""
     rows, moving = _square_part(land, point, ladder.settled())
     if not moving:
         return
-    is_moving = np.zeros(len(point), bool)
-    is_moving[moving] = True
+    is_moving = np.isin(np.arange(len(point)), moving)
     rungs = ladder.distinct() if len(moving) < len(point) else np.array([0])
     rungs = rungs[:: -max(1, len(rungs) // land.affordable(_PROJECTION_WORK, 4, len(rungs)))][::-1]
     square = land.freezing(~is_moving).ignoring(~land.equal)
     survey, arrived = project(square, np.where(is_moving, point, ladder.points[rungs]), _PROJECTION_STEPS)
     rungs, points = rungs[arrived], survey.points[arrived]
-    for index in _screened(land.ignoring(land.equal), points, ceiling, 2):
+    for index in _screened(land.ignoring(land.equal), points, window, 2):
         centre = _centre(land, ladder, rungs[index], points[index], moving)
         fixed = fixed_part(centre, moving)
         yield from zeros_near(centre, moving, [restricted(land.polynomials[row], fixed) for row in rows])
@@ -130,7 +153,7 @@ def _solved(land: Landscape, point: np.ndarray, ladder: Ladder, ceiling: float) 
 def _centre(land: Landscape, ladder: Ladder, rung: int, point: np.ndarray, moving: list[int]) -> list[fmpq]:
     centre = ladder.exact(rung)
     for variable in moving:
-        centre[variable] = _fraction(point[variable])
+        centre[variable] = fraction(point[variable])
     return land.unshifted(centre)
 
 
@@ -151,7 +174,7 @@ def _square_part(land: Landscape, point: np.ndarray, settled: np.ndarray) -> tup
 
 
 def _triangulated(land: Landscape, point: np.ndarray, ladder: Ladder) -> Iterator[Point]:
-    """The equations replaced by a triangular set: once to learn which variables they determine, then in those."""
+    """The equations made triangular: once to learn which variables they determine, and then in those."""
     equations = [land.polynomials[row] for row in np.flatnonzero(land.equal)]
     moving = sorted(v for v in set().union(*(e.variables for e in equations)) if land.free[v])
     for _ in range(2):

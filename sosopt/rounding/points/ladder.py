@@ -12,13 +12,17 @@ _TOLERANCES = np.array([0.3, 0.1, 0.03, *10.0 ** -np.arange(2, 17)])[:, None]
 # A fraction p/q is preferred to a decimal when p·q is at most this, or when it fits so well that chance
 # would do so this rarely. Other coordinates share a denominator, which keeps exact evaluation fast.
 _SMALL_HEIGHT, _COINCIDENCE = 1000, 0.03
+# A point that stays the same for this many rungs is probably the true one.
+_CONFIRMED = 3
+# Later rungs can agree merely because the digits of a float run out.
+_TRUSTED_RUNGS = 1 + int((_TOLERANCES > 1e-13).sum())
 _CONVERGENTS = 10
 _MOST_DECIMALS = 250
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """Rung r is the point numerators[r] / denominators[r] / 10^decimals[r], which `points[r]` approximates."""
+    """Rung r is the point numerators[r] / denominators[r] / 10^decimals[r]; in floats, `points[r]`."""
 
     numerators: np.ndarray
     denominators: np.ndarray
@@ -51,6 +55,12 @@ class Ladder:
         """The rungs that differ from the one before."""
         return np.flatnonzero(np.append(True, (self.points[1:] != self.points[:-1]).any(axis=1)))
 
+    def likeliest(self) -> np.ndarray:
+        """The distinct rungs, with those first that several more digits confirm."""
+        rungs = self.distinct()
+        lives = np.diff(np.minimum(np.append(rungs, len(self.points)), _TRUSTED_RUNGS))
+        return rungs[np.argsort(-lives * (lives >= _CONFIRMED), kind="stable")]
+
     def settled(self) -> np.ndarray:
         """The coordinates that are simple rationals: more digits do not change them."""
         return self.points[len(self.points) // 3] == self.points[2 * len(self.points) // 3]
@@ -61,6 +71,10 @@ class Ladder:
             fmpq(int(p) * 10 ** max(-int(k), 0), int(q) * 10 ** max(int(k), 0))
             for p, q, k in zip(*parts, strict=True)
         ]
+
+
+def fraction(value: float) -> fmpq:
+    return fmpq(*value.as_integer_ratio())
 
 
 def _convergents(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,8 @@ from .scaling import scaled
 
 # The error of a computed value, relative to the sum of its terms' absolute values: some ten roundings.
 NOISE = 2e-15
+# Added to a divisor that may be zero.
+TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -123,10 +125,12 @@ class Landscape:
         gaps = sides * np.maximum(margins - sides * values, 0.0)
         return np.where(self.equal, -values, gaps * (self.above | self.apart))
 
-    def plausible(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """Which points could satisfy the system, for all that floating point can tell."""
-        holds = np.abs(self.shortfalls(values)) <= NOISE * sizes
-        return (holds & ~(self.strict & (sizes == 0))).all(axis=1)
+    def screen(self, values: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which points could satisfy the system for all that floats can tell, and which of them do so with
+        room to spare in the strict constraints."""
+        noise = NOISE * sizes
+        plausible = ((np.abs(self.shortfalls(values)) <= noise) & ~(self.strict & (sizes == 0))).all(axis=1)
+        return plausible, plausible & (~self.strict | (np.abs(values) > noise)).all(axis=1)
 
     def rounded(self, points: np.ndarray, variables: np.ndarray) -> np.ndarray:
         """With these discrete variables at their nearest allowed values."""

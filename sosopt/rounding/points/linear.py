@@ -14,6 +14,8 @@ REGULARISATION = 1e-13
 _DIAGONAL_PIVOT = 1e-10
 # Singular values of unit rows below this are those of dependent constraints.
 _DEPENDENT = 1e-9
+# Tried in turn to make a sparse Hessian, scaled to 1, convex. The first only keeps the pivots from vanishing.
+_SHIFTS = (1e-7, 1e-5, 1e-3, 1e-2, 1e-1)
 
 
 def matrix(entries: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Any:
@@ -52,13 +54,17 @@ def _solve_dense(hessian: Any, jacobian: np.ndarray, diagonal: np.ndarray, right
 
 
 def _solve_sparse(hessian: Any, jacobian: Any, diagonal: np.ndarray, right: np.ndarray) -> np.ndarray:
+    system, factors = _sparse_factors(hessian, jacobian, diagonal, _DIAGONAL_PIVOT)
+    solution = factors.solve(right)
+    return solution + factors.solve(right - system @ solution)
+
+
+def _sparse_factors(hessian: Any, jacobian: Any, diagonal: np.ndarray, threshold: float) -> tuple[Any, Any]:
     from scipy.sparse import block_array, diags_array
     from scipy.sparse.linalg import splu
 
     system = (block_array([[hessian, jacobian.T], [jacobian, None]]) + diags_array(diagonal)).tocsc()
-    factors = splu(system, diag_pivot_thresh=_DIAGONAL_PIVOT)
-    solution = factors.solve(right)
-    return solution + factors.solve(right - system @ solution)
+    return system, splu(system, diag_pivot_thresh=threshold)
 
 
 def shortest_steps(
@@ -69,7 +75,7 @@ def shortest_steps(
     damping: np.ndarray,
     count: int,
 ) -> np.ndarray:
-    """For each row of `entries`, `targets` and `damping`, the d that minimises |J·d - targets|² + damping·|d|²."""
+    """For each of several Jacobians with one pattern, the d minimising |J·d - targets|² + damping·|d|²."""
     if count <= DENSE_VARIABLES:
         transposed = np.zeros((len(entries), count, targets.shape[1]))
         transposed[:, columns, rows] = entries
@@ -88,10 +94,14 @@ def shortest_steps(
 
 
 def lowest_curvature(hessian: Any, jacobian: Any) -> tuple[float, np.ndarray]:
-    """The least eigenvalue of the Hessian on the Jacobian's kernel, with its vector; 0 if they are sparse."""
+    """The least eigenvalue of the Hessian on the Jacobian's kernel, and its vector.
+
+    For sparse matrices the eigenvalue is only a rough estimate, never positive, and the vector is zero.
+    """
     nothing = 0.0, np.zeros(jacobian.shape[1])
     if not isinstance(hessian, np.ndarray):
-        return nothing
+        shift = next((shift for shift in _SHIFTS if _is_convex(hessian, shift, jacobian)), 1.0)
+        return nothing if shift == _SHIFTS[0] else (-shift, nothing[1])
     if not len(jacobian):
         values, vectors = np.linalg.eigh(hessian)
         return values[0], vectors[:, 0]
@@ -101,3 +111,14 @@ def lowest_curvature(hessian: Any, jacobian: Any) -> tuple[float, np.ndarray]:
         return nothing
     values, vectors = np.linalg.eigh(kernel @ hessian @ kernel.T)
     return values[0], vectors[:, 0] @ kernel
+
+
+def _is_convex(hessian: Any, shift: float, jacobian: Any) -> bool:
+    """Whether H + shift is positive on the kernel. Diagonal pivots have the signs of the eigenvalues."""
+    constraints, count = jacobian.shape
+    diagonal = np.concatenate([np.full(count, shift), np.full(constraints, -_SHIFTS[0])])
+    try:
+        pivots = _sparse_factors(hessian, jacobian, diagonal, 0.0)[1].U.diagonal()
+    except RuntimeError:
+        return False
+    return bool(np.count_nonzero(pivots < 0) <= constraints)

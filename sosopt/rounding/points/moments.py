@@ -87,18 +87,18 @@ def _without_repeats(points: list[np.ndarray], rules: Rules) -> list[np.ndarray]
     return list({point.tobytes(): point for point in points}.values())
 
 
-def _basis(rules: Rules, degree: int) -> np.ndarray | None:
-    """The reduced monomials up to a degree, unless their moment matrix would be too large."""
-    return rules.monomials(degree) if rules.count(degree) ** 2 <= _LARGEST_TABLE else None
+def _basis(rules: Rules, degree: int) -> np.ndarray:
+    """The rows of a moment matrix. The first has 1 and every variable, even one that the rules make zero."""
+    if degree > 1:
+        return rules.monomials(degree)
+    return np.roll(np.arange(len(rules.system.variables) + 1, dtype=np.int32), 1)[:, None]
 
 
 def _moment_matrix(moment: Moment, rules: Rules, degree: int) -> np.ndarray | None:
-    order = ranking(len(rules.system.variables), 1)
-    # Every variable has a row in the first matrix, even one that the rules make zero.
-    basis = np.roll(np.arange(order.count + 1, dtype=np.int32), 1)[:, None] if degree == 1 else None
-    basis = _basis(rules, degree) if basis is None else basis
-    if basis is None or len(basis) ** 2 > _LARGEST_TABLE:
+    """None if it is too large."""
+    if rules.count(degree) ** 2 > _LARGEST_TABLE:
         return None
+    basis, order = _basis(rules, degree), ranking(len(rules.system.variables), 1)
     return moment(order.products(basis, basis)).reshape(len(basis), len(basis))
 
 
@@ -138,14 +138,10 @@ def _atoms(
 def _common_eigenvalues(
     moment: Moment, rules: Rules, half: int, root: np.ndarray, random: np.random.Generator
 ) -> list[np.ndarray]:
-    """The joint spectrum of multiplication by each variable on the range of M = root·rootᵀ, if they commute."""
+    """The joint spectrum of the multiplications by each variable on M = root·rootᵀ, if they commute."""
     order = ranking(len(rules.system.variables), 1)
     letters = np.arange(order.count, dtype=np.int32)[:, None]
-    basis = (
-        np.roll(np.arange(order.count + 1, dtype=np.int32), 1)[:, None]
-        if half == 1
-        else rules.monomials(half)
-    )
+    basis = _basis(rules, half)
     chosen = _independent_rows(root)
     if order.count * len(chosen) ** 2 > _LARGEST_TABLE:
         return []
@@ -171,6 +167,17 @@ def _independent_rows(root: np.ndarray) -> list[int]:
     return chosen
 
 
+def _second_moments(moment: Moment, count: int, matrix: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Pairs of variables with their moments: all pairs if the matrix is at hand, and else a band."""
+    if matrix is not None:
+        rows, columns = np.triu_indices(count, 1)
+        return rows, columns, matrix[rows + 1, columns + 1]
+    later = np.repeat(np.arange(count), _BAND)
+    pairs = np.column_stack([later - np.tile(np.arange(1, _BAND + 1), count), later]).astype(np.int32)
+    pairs = pairs[pairs[:, 0] >= 0]
+    return pairs[:, 0], pairs[:, 1], moment(pairs)
+
+
 def _samples_along_tree(
     moment: Moment,
     mean: np.ndarray,
@@ -183,14 +190,7 @@ def _samples_along_tree(
     from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
     count, spreads = len(mean), np.sqrt(variances)
-    if matrix is None:
-        later = np.repeat(np.arange(count, dtype=np.int32), _BAND)
-        earlier = later - np.tile(np.arange(1, _BAND + 1, dtype=np.int32), count)
-        earlier, later = earlier[earlier >= 0], later[earlier >= 0]
-        products = moment(np.column_stack([earlier, later]))
-    else:
-        earlier, later = np.triu_indices(count, 1)
-        products = matrix[earlier + 1, later + 1]
+    earlier, later, products = _second_moments(moment, count, matrix)
     known = np.clip(
         _known((products - mean[earlier] * mean[later]) / spreads[earlier] / spreads[later]), -1, 1
     )

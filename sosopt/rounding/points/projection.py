@@ -6,14 +6,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .landscape import NOISE, Landscape, Survey
+from .landscape import NOISE, TINY, Landscape, Survey
 from .linear import REGULARISATION, shortest_steps
 
-# Damping by this multiple of the squared distance bounds a step, and keeps the convergence quadratic.
-_DAMPING = 1e-2
+# The damping is a multiple of the squared distance, which bounds a step and keeps the convergence quadratic.
+# The multiple starts at this, and grows by this factor after a step that did harm.
+_CAUTION, _CAUTION_GROWTH = 1e-2, 10
+# An inequality that was just mended keeps this weight for a step, or two that meet would take turns.
+_MENDED_WEIGHT = 0.1
 # A step this much shorter than the distance left means that the violations balance each other.
 _STALLED = 1e-3
-TINY = 1e-300
+# A step that shrinks the least distance so far by this factor is converging, and is not counted.
+_CONVERGING = 0.3
 
 
 def project(
@@ -27,22 +31,35 @@ def project(
 
     Inequalities and `!=` aim to hold by `margins`, relative to their scales.
     """
-    evaluator, was_short = land.evaluator, np.zeros((len(points), len(land.equal)), bool)
+    was_short = np.zeros((len(points), len(land.equal)), bool)
+    caution, before, record = np.full(len(points), _CAUTION), np.inf, 1.0
     while True:
         survey = land.survey(points)
         scales = survey.scales
         gaps = land.shortfalls(survey.values, margins * scales)
         short = ~(np.abs(gaps) <= NOISE * scales)
         arrived = ~short.any(axis=1)
-        if enough(arrived) or steps == 0 or land.expired:
+        if enough(arrived) or not land.free.any() or land.expired:
             return survey, arrived
-        # An inequality that was just mended keeps its value for a step, or two that meet would take turns.
-        weights = (land.equal | short | was_short) / (survey.norms + TINY)
+        weights = np.maximum(land.equal | short, _MENDED_WEIGHT * was_short) / (survey.norms + TINY)
         targets = np.minimum(np.maximum(gaps * weights, -1.0), 1.0) * ~arrived[:, None]
-        distances = np.abs(targets).max(axis=1)
-        entries = survey.slopes * weights.take(evaluator.rows, axis=1)
-        damping = _DAMPING * distances**2 + REGULARISATION
-        moves = shortest_steps(entries, evaluator.rows, evaluator.columns, targets, damping, points.shape[1])
+        distances = np.sqrt((targets**2).sum(axis=1))
+        least = np.fmin.reduce(distances[~arrived])
+        steps, record = steps - int(not least < _CONVERGING * record), min(record, least)
+        if steps < 0:
+            return survey, arrived
+        caution = np.where(distances <= before, np.maximum(caution / 2, _CAUTION), caution * _CAUTION_GROWTH)
+        moves = _moves(
+            land, survey, weights, targets, caution * np.minimum(distances, 1.0) ** 2 + REGULARISATION
+        )
         if not (np.abs(moves).max(axis=1) > _STALLED * distances).any() and (short >= was_short).all():
             return survey, arrived
-        points, was_short, steps = points + moves * survey.reach, short, steps - 1
+        points, was_short, before = points + moves * survey.reach, short, distances
+
+
+def _moves(
+    land: Landscape, survey: Survey, weights: np.ndarray, targets: np.ndarray, damping: np.ndarray
+) -> np.ndarray:
+    rows, columns = land.evaluator.rows, land.evaluator.columns
+    entries = survey.slopes * weights.take(rows, axis=1)
+    return shortest_steps(entries, rows, columns, targets, damping, len(land.units))

@@ -16,6 +16,8 @@ from .evaluator import Terms
 _SAFE_DECADES = 75
 # Coefficients of one polynomial that span fewer powers of ten say nothing about the variables' sizes.
 _TELLING_DECADES = 2.5
+# A fitted size within this many powers of ten of 1 is taken for 1, since the fit is no more accurate.
+_ROUGHNESS = 1.5
 # The fit is rounded to whole powers of ten, so a few conjugate-gradient steps are enough.
 _FIT_STEPS = 12
 _FIT_TOLERANCE = 1e-3
@@ -44,7 +46,8 @@ def scaled(polynomials: Sequence[Polynomial], least: np.ndarray, most: np.ndarra
     owners, starts = np.repeat(np.arange(len(lengths)), lengths), np.cumsum(lengths) - lengths
     floats, logs = _floats(exact)
 
-    sizes = np.clip(np.rint(_fitted_sizes(Terms(count, factors, logs, owners), starts)), least, most)
+    sizes = _fitted_sizes(Terms(count, factors, logs, owners), starts) if (least < most).any() else least
+    sizes = np.clip(np.rint(sizes) * (np.abs(sizes) > _ROUGHNESS), least, most)
     shifts = np.where(np.abs(sizes) * degree > _SAFE_DECADES, sizes, 0)
     largest = np.rint(np.maximum.reduceat(logs + _over_factors(sizes, factors), starts))
     powers = _over_factors(shifts, factors) - largest[owners]

@@ -10,12 +10,12 @@ from flint import fmpq
 
 from ...algebra import Polynomial, System
 from ...proofs.point import Point
-from .descent import descend
-from .discrete import simple_points, walk
+from .descent import descend, has_run_away
+from .discrete import simple_points, simple_variations, small_fraction, walk
 from .exact import checked_point
-from .ladder import Ladder
 from .landscape import NOISE, Landscape, Survey
-from .projection import TINY, project
+from .projection import project
+from .recentring import descend_precisely
 
 # Steps for a start of our own, which is probably useless, and for one that is worth following to the end.
 _HASTY_STEPS, _PATIENT_STEPS = 12, 60
@@ -28,8 +28,6 @@ _EXACT_TRIES = 2
 _STRICT_MARGIN = 1e-9
 # A violation this small, relative to its scale, may belong to a thin set that Gauss-Newton nears slowly.
 _NEARLY = 1e-3
-# A descent that takes a coordinate this far beyond its start and its unit has no minimum to find.
-_RUNAWAY = 1e9
 # Minimisers this close, relative to their size, are the same one.
 _SAME = 1e-6
 
@@ -50,9 +48,9 @@ def find_point(system: System, starts: Sequence[np.ndarray] = (), deadline: floa
             return given
         grid, exhaustive = simple_points(land, random)
         found = _solution_among(land, grid) or given
-        if found or exhaustive:
-            return found
-        return _solution_from(land, _own_starts(land, grid, random), _HASTY_STEPS, random)
+        if found is None and not exhaustive:
+            found = _solution_from(land, _own_starts(land, grid, random), _HASTY_STEPS, random)
+        return found if found is None or found.is_rational else _rational_instead(land, found) or found
 
 
 def find_minimizers(
@@ -60,8 +58,8 @@ def find_minimizers(
 ) -> list[Point]:
     """The distinct local minimisers that the starts lead to, checked to be feasible, lowest value first.
 
-    With no starts it takes a few of its own. A descent that runs out of steps gives the point that it reached,
-    and one that runs off to infinity gives none.
+    With no starts it takes a few of its own. A descent that runs out of steps gives the point that it
+    reached, and one that runs off to infinity gives none.
     """
     if objective.degree == 0 or not _constants_hold(system):
         point = find_point(system, starts, deadline)
@@ -82,15 +80,19 @@ def _constants_hold(system: System) -> bool:
 
 
 def _solution_among(land: Landscape, grid: np.ndarray) -> Point | None:
-    values, sizes = land.evaluator.values(grid)
-    holds = (
-        np.abs(land.shortfalls(values, 3 * NOISE * sizes * land.strict + TINY * land.strict)) <= NOISE * sizes
-    )
-    for point in grid[holds.all(axis=1)][:_EXACT_TRIES]:
-        exact = Point(tuple(land.unshifted(Ladder.of(point, np.zeros(len(point)), land.discrete).exact(-3))))
+    _, clear = land.screen(*land.evaluator.values(grid))
+    for point in grid[clear][:_EXACT_TRIES]:
+        exact = Point(tuple(land.unshifted([small_fraction(value) for value in point.tolist()])))
         if exact.satisfies(land.system):
             return exact
     return None
+
+
+def _rational_instead(land: Landscape, box: Point) -> Point | None:
+    if land.shifts.any():
+        return None
+    point, moving = np.array(list(map(float, box.centre))), np.isin(np.arange(len(land.units)), box.moving)
+    return _solution_among(land, simple_variations(land, point, moving))
 
 
 def _violations(land: Landscape, values: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -125,17 +127,17 @@ def _float_solutions(
 ) -> Iterator[np.ndarray]:
     """Points that are solutions as far as floats can tell, or nearly so."""
     patient, margins = steps == _PATIENT_STEPS, _STRICT_MARGIN * land.strict
-    survey, arrived = project(land, starts, steps if land.free.any() else 0, margins, np.any)
+    survey, arrived = project(land, starts, steps, margins, np.any)
     if land.discrete.any():
         points, land = land.rounded(survey.points, land.discrete), land.freezing(land.discrete)
-        survey, arrived = project(land, points, steps if land.free.any() else 0, margins, np.any)
+        survey, arrived = project(land, points, steps, margins, np.any)
     yield from survey.points[arrived][:_EXACT_TRIES]
     violations = _violations(land, survey.values, survey.scales)
     for index in np.argsort(violations.sum(axis=1) + arrived)[: len(starts) if patient else 1]:
         point = survey.points[index]
         if land.discrete.any():
             point = walk(land, point, np.zeros(len(margins)), random)
-            walked, reached = project(land, point[None], steps if land.free.any() else 0, margins)
+            walked, reached = project(land, point[None], steps, margins)
             yield from walked.points[reached]
         if land.free.any() and not land.expired:
             origin = np.where(land.discrete, point, starts[index]) if patient else point
@@ -163,7 +165,8 @@ def _through_worst_constraint(
     if not arrived[0]:
         return
     goal = is_row * (np.sign(start.values[0, row]) if land.equal[row] else -1.0)
-    end = descend(others, start, goal, steps, target=-_NEARLY * start.sizes[0, row])
+    task = others, start, goal, steps, -_NEARLY * start.sizes[0, row]
+    end = descend_precisely(*task) if steps == _PATIENT_STEPS else descend(*task)[0]
     if end.values[0] @ goal <= _STRICT_MARGIN * end.scales[0, row]:
         overshot = land.equal[row] and end.values[0] @ goal < -NOISE * end.scales[0, row]
         yield (project(land, end.points, steps)[0] if overshot else end).points[0]
@@ -178,13 +181,13 @@ def _minimum_from(land: Landscape, start: np.ndarray, random: np.random.Generato
         walked, walked_feasible = _polished(land, walk(land, end.points[0], goal, random), goal)
         if walked_feasible and (not feasible or walked.values[0, -1] < end.values[0, -1]):
             end = walked
-    return end.points[0] if (np.abs(end.points[0]) < _RUNAWAY * (np.abs(start) + land.units)).all() else None
+    return None if has_run_away(land, start, end.points[0]) else end.points[0]
 
 
 def _polished(land: Landscape, start: np.ndarray, goal: np.ndarray) -> tuple[Survey, bool]:
-    survey, arrived = project(land, start[None], _PATIENT_STEPS if land.free.any() else 0)
+    survey, arrived = project(land, start[None], _PATIENT_STEPS)
     if arrived[0] and land.free.any():
-        survey = descend(
+        survey = descend_precisely(
             land, survey, goal, land.affordable(_DESCENT_WORK, _PATIENT_STEPS, 3 * _PATIENT_STEPS)
         )
     return survey, bool(arrived[0])

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import lcm
+from typing import Any
 
 from flint import fmpq, fmpq_mpoly, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from ...algebra import Polynomial
 from ...proofs.point import lexicographic
 
-# Gröbner bases can explode, so they get only small systems, and stop at this many polynomials, terms and bits.
+# Gröbner bases can explode, so they get only small systems, and are given up on when they grow.
 _MOST_VARIABLES, _MOST_TERMS = 8, 80
-_BASIS_LIMITS = (24, 60, 1000)
+_BASIS_LIMITS = (24, 60, 1000)  # polynomials, terms, bits
 _ROUNDS = 4
 # A singular zero is found to a root of the float precision, so "vanishes" must be this lenient.
 _VANISHING = fmpq(1, 10**4)
@@ -35,12 +36,13 @@ def triangular(
         if not basis or any(polynomial.is_constant() for polynomial in basis):
             return None
         generators = [part for polynomial in basis for part in _regular_parts(polynomial, point)]
-        larger, finished = fmpz_mpoly_vec(generators, ring).buchberger_naive(limits=_BASIS_LIMITS)
+        ideal: Any = fmpz_mpoly_vec(generators, ring)  # its stub lacks the form that takes limits
+        larger, finished = ideal.buchberger_naive(limits=_BASIS_LIMITS)
         if not finished:
             return None
         previous, basis = basis, sorted(larger.autoreduction(), key=lambda p: p.monomial(0), reverse=True)
         if basis == previous:
-            converted = [_converted(polynomial, variables) for polynomial in basis]
+            converted = [from_lexicographic(polynomial, variables) for polynomial in basis]
             return {min(equation.variables, key=variables.index): equation for equation in converted}
     return None
 
@@ -59,7 +61,7 @@ def _relative_value(polynomial: fmpz_mpoly, point: list[fmpq]) -> fmpq:
     for exponents, coefficient in polynomial.terms():
         term, bound = fmpq(coefficient), abs(fmpq(coefficient))
         for coordinate, exponent in zip(point, exponents, strict=True):
-            term, bound = term * coordinate**exponent, bound * max(abs(coordinate), 1) ** exponent
+            term, bound = term * coordinate**exponent, bound * max(abs(coordinate), fmpq(1)) ** exponent
         value, size = value + term, size + bound
     return abs(value) / size
 
@@ -69,7 +71,7 @@ def _integral(polynomial: fmpq_mpoly, ring: fmpz_mpoly_ctx) -> fmpz_mpoly:
     return ring.from_dict({exponents: (value * denominator).p for exponents, value in polynomial.terms()})
 
 
-def _converted(polynomial: fmpz_mpoly, variables: Sequence[int]) -> Polynomial:
+def from_lexicographic(polynomial: fmpz_mpoly | fmpq_mpoly, variables: Sequence[int]) -> Polynomial:
     return Polynomial(
         {
             tuple(sorted(v for v, k in zip(variables, exponents, strict=True) for _ in range(k))): fmpq(value)
