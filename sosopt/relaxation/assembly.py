@@ -14,6 +14,7 @@ from ..algebra import Polynomial, RationalMatrix, Rules
 from ..algebra.clock import check_time, stage
 from ..algebra.monomials import multiply
 from ..algebra.shape import Shape
+from ..algebra.system import beyond
 from ..sdp import Cone, triangle
 from .quotient import Quotient
 
@@ -106,6 +107,14 @@ class Relaxation:
             for row in block.frame.numerators.tolist()
         )
 
+    def with_bound(self, bound: fmpq) -> Relaxation:
+        """Fix the free constant of a relaxation whose last block is M = -objective: M becomes bound - objective."""
+        *constraints, last = self.quotient.system.constraints
+        system = replace(self.quotient.system, constraints=(*constraints, beyond(-last.polynomial, bound)))
+        shape = self.full_matrix.shape
+        matrix = self.full_matrix + sparse.csr_array(([float(bound)], ([shape[0] - 1], [0])), shape=shape)
+        return Relaxation(self.quotient.with_system(system), self.blocks, self.keys, matrix)
+
     def subset(self, kept: np.ndarray) -> Relaxation:
         """The relaxation on some of the basis elements, marked in the numbering of `pairs`."""
         if kept.all():
@@ -167,7 +176,10 @@ def assemble(rules: Rules, shape: Shape, free_constant: bool = False) -> Relaxat
     blocks = [
         Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)
     ]
-    blocks += [Block(k, factors, one, strict=True) for k, factors in enumerate(shape.positives, len(blocks))]
+    # A block that is only a multiple of some M would repeat it.
+    positives = set(shape.positives) - {()}
+    blocks = [block for block in blocks if block.factors not in positives or block.monomials.size]
+    blocks += [Block(k, factors, one, strict=True) for k, factors in enumerate(shape.positives, len(shape.squares))]
     return assemble_blocks(quotient, blocks, free_constant)
 
 

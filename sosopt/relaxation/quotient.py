@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..algebra import Monomial, Polynomial, Rules, ranking
+from ..algebra import Monomial, Polynomial, Rules, System, ranking
 from ..algebra.echelon import Echelon, Vector, add_multiple
 from ..algebra.polynomial import ZERO
 from ..algebra.shape import Shape
@@ -127,6 +127,12 @@ class Quotient:
             for vector in self._shifts(rows, polynomial):
                 smaller._span.insert(vector, None)
         return smaller
+
+    def with_system(self, system: System) -> Quotient:
+        """The same quotient for a system with the same equations."""
+        twin = copy(self)
+        twin.system = system
+        return twin
 
     def extend(self, values: Mapping[int, fmpq]) -> dict[int, fmpq]:
         """The functional with these values on standard keys, or 0, that vanishes on the relations."""

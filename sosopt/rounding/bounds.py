@@ -10,12 +10,12 @@ from flint import fmpq
 
 from ..algebra.clock import stage
 from ..relaxation.assembly import Relaxation
-from ..relaxation.programs import BoundProgram, Pair
+from ..relaxation.margin import has_weight_on_m, solve_margin
+from ..relaxation.programs import LARGE_ENTRIES, BoundProgram, Pair
 from ..sdp import Outcome
-from .faces import estimates
 from .grams import Rounder
 from .identity import Identity
-from .proofs import LARGE_ENTRIES, IdentitySearch, lifted, solve_margin, strict_share
+from .proofs import IdentitySearch, lifted
 
 # What rounding may cost, relative to the bound: well within the gap that `optimal` allows.
 _ACCURACY = 3e-7
@@ -24,8 +24,6 @@ _BOUND_DIGITS = 10
 # A rational p/q is taken for the optimum if chance would put one so simple this near with at most this probability.
 _COINCIDENCE = 1e-2
 _POLISHED_ERROR = 1e-10  # of the objective's value at a local minimiser
-# With less weight than this on the objective, the Gram matrices of greatest rank show that there is no bound.
-_VANISHING_SHARE = 1e-3
 
 
 def shortened(value: fmpq) -> fmpq:
@@ -60,7 +58,6 @@ class BoundSearch:
 
     def __init__(self, relaxation: Relaxation, solver: str, offset: fmpq, unit: fmpq) -> None:
         self._solver, self._offset, self._unit = solver, offset, unit
-        self._interior: tuple[np.ndarray, float] | None = None
         self.is_sharp = self.is_accurate = False
         self.failure = ""
         self._solve_on(relaxation)
@@ -69,6 +66,12 @@ class BoundSearch:
         self.relaxation, self._program = relaxation, BoundProgram(relaxation)
         self._tolerance = _LARGE_TOLERANCE if len(relaxation.constants) > LARGE_ENTRIES else _SMALL_TOLERANCE
         self.pair: Pair = self._program.solve(self._solver, self._tolerance)
+        self._centre: Pair | None = None
+
+    def _central(self) -> Pair:
+        """Gram matrices of the greatest rank, for any bound at all."""
+        self._centre = self._centre or solve_margin(self.relaxation, self._solver)
+        return self._centre
 
     @property
     def _has_optimum(self) -> bool:
@@ -79,10 +82,7 @@ class BoundSearch:
         if not self._has_optimum:
             return None
         _, margin = Rounder(self.relaxation, self.pair.grams).settle(self.pair.grams)
-        if (
-            margin <= 0
-            and strict_share(self.relaxation, solve_margin(self.relaxation, self._solver)) < _VANISHING_SHARE
-        ):
+        if margin <= 0 and not has_weight_on_m(self.relaxation, self._central(), self._solver):
             return None
         return exactly(self._program.values(self.pair)[0])
 
@@ -139,7 +139,7 @@ class BoundSearch:
         search = IdentitySearch(
             self._solver, lambda found: found.bound is not None and found.bound >= optimum
         )
-        identity = search.near(self.relaxation, self.pair.grams)
+        identity = search.near(self.relaxation.with_bound(optimum), self.pair.grams)
         self.is_sharp = self.is_accurate = identity is not None
         return identity
 
@@ -151,10 +151,7 @@ class BoundSearch:
         grams, margin = rounder.settle(self.pair.grams)
         noise = 1e-12 * np.abs(grams).max()
         if -np.inf < margin < noise:
-            if self._interior is None:
-                self._centre = solve_margin(self.relaxation, self._solver)
-                self._interior = rounder.settle(self._centre.grams)
-            interior, room = self._interior
+            interior, room = rounder.settle(self._central().grams)
             if not room > 0:
                 return None
             share = (noise - 1.1 * margin) / room
@@ -163,12 +160,10 @@ class BoundSearch:
 
     def _face(self) -> Identity | None:
         """Some bound, on the face that holds all bounds. Failing that, says whether one seems to exist."""
-        self._interior = None
-        centre = solve_margin(self.relaxation, self._solver)
-        share = strict_share(self.relaxation, centre)
+        if not has_weight_on_m(self.relaxation, self._central(), self._solver):
+            return None
         search = IdentitySearch(self._solver, lambda found: found.bound is not None, readable=False)
-        identity = search.near(self.relaxation, centre.grams) if share > 1e-9 else None
-        if identity is None and share > _VANISHING_SHARE:
+        if (identity := search.near(self.relaxation, self._central().grams)) is None:
             solution = self.pair.solution
             value = float((exactly(self._program.values(self.pair)[0]) + self._offset) * self._unit)
             self.failure = (
@@ -186,15 +181,8 @@ class BoundSearch:
         return self._rounded()
 
     def _refined(self) -> Identity | None:
-        if not self._has_optimum:
-            return None
-        found = (
-            lifted(self.relaxation, guess, self._solver)
-            for guess in estimates(self.relaxation, self.pair.grams)
-        )
-        return next(
-            (identity for identity in found if identity is not None and identity.bound is not None), None
-        )
+        identity = lifted(self.relaxation, self.pair.grams, self._solver) if self._has_optimum else None
+        return identity if identity is not None and identity.bound is not None else None
 
 
 def _bound(identity: Identity) -> fmpq:

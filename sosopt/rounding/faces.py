@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,14 +51,13 @@ class Estimate:
     error: float
 
 
-def estimates(relaxation: Relaxation, packed: np.ndarray, refining: bool = True) -> Iterator[Estimate]:
+def estimates(relaxation: Relaxation, packed: np.ndarray) -> Iterator[Estimate]:
     """Estimates of the face, the cheapest first."""
-    free = replace(relaxation, free_constant=True)
     for rank in plausible_ranks(relaxation, packed):
         yield Estimate(rank.factors, min(rank.gap**-0.5, 1e-2))
         factors = rank.factors
-        for bits in _PRECISIONS if refining and can_refine(free, factors) else ():
-            factors = refine(free, factors, bits)
+        for bits in _PRECISIONS if can_refine(relaxation, factors) else ():
+            factors = refine(relaxation, factors, bits)
             if factors.residual <= 2.0**-bits:
                 yield Estimate(factors, 2.0 ** (-0.8 * bits))
                 continue
@@ -68,13 +67,26 @@ def estimates(relaxation: Relaxation, packed: np.ndarray, refining: bool = True)
             break
 
 
-def rational_frames(estimate: Estimate) -> Sequence[RationalMatrix | None] | None:
-    if max(map(len, estimate.factors.lowers)) > _LARGEST_LATTICE:
-        return None
+def rational_frames(estimate: Estimate) -> list[RationalMatrix | None]:
     return [rational_range(lower, estimate.error) for lower in estimate.factors.lowers]
 
 
-def restrict(frames: Sequence[RationalMatrix | None], lowers: Sequence[np.ndarray]) -> list[np.ndarray]:
+def candidate_faces(relaxation: Relaxation, guesses: Iterable[Estimate]) -> Iterator[tuple[Relaxation, np.ndarray]]:
+    """The distinct rational faces that the estimates suggest, each with the Gram matrices in its bases."""
+    seen = []
+    for estimate in guesses if max(relaxation.cone.sizes) <= _LARGEST_LATTICE else ():
+        frames = rational_frames(estimate)
+        if frames in seen or all(frame is not None and not len(frame) for frame in frames):
+            continue
+        seen.append(frames)
+        face = relaxation.face(frames)
+        # A claim that is true by a hair leaves too little weight on M = 1 to see. It is found exactly at the end.
+        if not any(block.strict and not block.factors for block in face.blocks):
+            face = replace(face, free_constant=True)
+        yield face, face.cone.pack(_restrict(frames, estimate.factors.floats()))
+
+
+def _restrict(frames: Sequence[RationalMatrix | None], lowers: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The Gram matrices L·Lᵀ in the bases of a face, for the blocks that it keeps."""
     matrices = []
     for frame, lower in zip(frames, lowers, strict=True):

@@ -12,12 +12,11 @@ from ..algebra import RationalMatrix
 from ..algebra.clock import stage
 from ..proofs.psd import negative_direction
 from ..relaxation.assembly import Relaxation
+from ..relaxation.margin import NOISE
 from ..sdp.blocks import least_eigenvalue
 from .correction import Corrector, Projector
 from .identity import Grams, Identity, as_floats, preference, residual
 
-# An eigenvalue below this share of the largest entry cannot be told from zero.
-NOISE = 1e-13
 # Below this share of the largest entry, a strict weight is too uncertain to scale the others by.
 _VISIBLE_WEIGHT = 1e-9
 # Proofs with at most this many entries are meant to be read, and are first tried with these denominators.
@@ -39,14 +38,14 @@ def grid(size: float) -> int:
     return 2 ** max(0, ceil(-log2(size)))
 
 
-def anchor(relaxation: Relaxation, packed: np.ndarray) -> int | None:
+def anchor(relaxation: Relaxation, packed: np.ndarray, share: float = _VISIBLE_WEIGHT) -> int | None:
     """The entry of the preferred M among those with weight."""
     system = relaxation.quotient.system
     strict = [block.factors for block in relaxation.blocks if block.strict]
     visible = [
         (preference(system, factors), entry)
         for factors, entry in zip(strict, relaxation.strict_entries.tolist(), strict=True)
-        if packed[entry] > _VISIBLE_WEIGHT * np.abs(packed).max()
+        if packed[entry] > share * np.abs(packed).max()
     ]
     return min(visible)[1] if visible else None
 

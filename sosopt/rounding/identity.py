@@ -73,9 +73,10 @@ class Identity:
 
     @property
     def bound(self) -> fmpq | None:
-        """With M = -objective as the last constraint and a free constant: the lower bound shown."""
-        weight = self.strict_weights.get((len(self.relaxation.quotient.system.constraints) - 1,))
-        return None if weight is None else -self.constant / weight
+        """With M = c - objective as the last constraint: the lower bound shown."""
+        constraints = self.relaxation.quotient.system.constraints
+        weight = self.strict_weights.get((len(constraints) - 1,))
+        return None if weight is None else constraints[-1].polynomial[()] - self.constant / weight
 
     def square_blocks(self, scale: fmpq = ONE) -> list[GramBlock]:
         """The blocks that are not strict, scaled, and without their zero rows."""

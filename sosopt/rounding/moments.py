@@ -12,10 +12,11 @@ from ..algebra.clock import stage
 from ..algebra.echelon import Echelon
 from ..algebra.matrix import nearest_integers
 from ..relaxation.assembly import Relaxation, assemble_blocks
+from ..relaxation.margin import moment_margin, solve_margin
 from ..relaxation.programs import Pair
 from .grams import READABLE_ENTRIES, grid
 from .identity import Identity
-from .proofs import IdentitySearch, moment_margin, solve_margin
+from .proofs import IdentitySearch
 
 _SMALL_DENOMINATORS = (1, 2, 4, 8, 12, 24, 64, 240, 1024)
 

@@ -4,47 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from ..algebra import RationalMatrix
 from ..algebra.clock import stage
 from ..relaxation.assembly import Relaxation
-from ..relaxation.programs import MarginProgram, Pair, sparsest
+from ..relaxation.margin import moment_margin, solve_margin
+from ..relaxation.programs import sparsest
 from ..relaxation.pruning import prune
-from ..sdp.blocks import least_eigenvalue
-from .faces import Estimate, estimates, rational_frames, restrict
-from .grams import NOISE, READABLE_ENTRIES, Rounder, added, anchor, grid, rounded
+from .faces import candidate_faces, estimates, plausible_ranks
+from .grams import READABLE_ENTRIES, Rounder, added, anchor, grid, rounded
 from .identity import Identity
+from .refinement import can_refine, refine
 
-# Faces show only in very accurate solutions. Large programs first try for an interior point, which is cheaper.
-_FACE_TOLERANCE = 1e-12
-_LARGE_TOLERANCES = (1e-5, 1e-9)
-LARGE_ENTRIES = 12_000
-# Each face tried costs a solve, so a search that goes astray must end.
-_MOST_FACES = 12
+# Each descent costs solves and refinements, so a search that goes astray must end.
+_MOST_DESCENTS = 8
 _UNUSED_SHARE = 1e-6  # of the largest diagonal entry
-
-
-def moment_margin(relaxation: Relaxation, moments: np.ndarray) -> float:
-    """The least eigenvalue of the moment matrices, less what floating point cannot resolve."""
-    noise = NOISE * (abs(relaxation.full_matrix) @ np.abs(moments)).max(initial=0)
-    return least_eigenvalue(relaxation.cone, relaxation.full_matrix @ moments) - noise
-
-
-def strict_share(relaxation: Relaxation, pair: Pair) -> float:
-    """The weight on the candidates for M, relative to the largest entry of the Gram matrices."""
-    return float(pair.grams[relaxation.strict_entries].sum() / max(np.abs(pair.grams).max(), 1e-300))
-
-
-def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
-    program, pair = MarginProgram(relaxation), None
-    for tolerance in _LARGE_TOLERANCES if len(program.sdp.offset) > LARGE_ENTRIES else (_FACE_TOLERANCE,):
-        pair = program.solve(solver, tolerance, pair)
-        if program.settles(pair.solution.y, pair.solution.x):
-            break
-    assert pair is not None
-    return pair
+_LIFT_BITS = 160
 
 
 @dataclass
@@ -54,7 +31,7 @@ class IdentitySearch:
     solver: str
     accept: Callable[[Identity], bool]
     readable: bool = True
-    faces_left: int = _MOST_FACES
+    descents_left: int = _MOST_DESCENTS
 
     @stage("rounding")
     def near(self, relaxation: Relaxation, packed: np.ndarray) -> Identity | None:
@@ -62,13 +39,6 @@ class IdentitySearch:
         if not packed.any():
             return None
         return self._inside(Rounder(relaxation, packed), packed) or self._on_boundary(relaxation, packed)
-
-    def anywhere(self, relaxation: Relaxation) -> Identity | None:
-        relaxation = prune(relaxation)
-        if not relaxation.blocks:
-            return None
-        pair = solve_margin(relaxation, self.solver)
-        return None if moment_margin(relaxation, pair.moments) > 0 else self.near(relaxation, pair.grams)
 
     def _approved(self, identity: Identity | None) -> Identity | None:
         return identity if identity is not None and self.accept(identity) else None
@@ -92,67 +62,60 @@ class IdentitySearch:
         diagonal = packed[relaxation.cone.identity > 0]
         used = diagonal > _UNUSED_SHARE * diagonal.max()
         smaller, packed = relaxation.subset(used), packed[relaxation.entries_among(used)]
-        for face, inner in [*_faces(smaller, estimates(smaller, packed, refining=False), 1), (smaller, None)]:
-            inner = solve_margin(face, self.solver).grams if inner is None else inner
+
+        def candidates() -> Iterator[tuple[Relaxation, np.ndarray]]:
+            yield smaller, packed
+            yield from candidate_faces(smaller, islice(estimates(smaller, packed), 1))
+            yield smaller, solve_margin(smaller, self.solver).grams
+
+        for face, inner in candidates():
             on_face = Rounder(face, inner)
             inner, margin = on_face.settle(inner)
-            if margin > 0 and (identity := self._approved(on_face.coarsely(inner))):
+            if margin > _UNUSED_SHARE and (identity := self._approved(on_face.coarsely(inner))):
                 return identity
         return None
 
     def _on_boundary(self, relaxation: Relaxation, packed: np.ndarray) -> Identity | None:
-        needs_strict = anchor(relaxation, packed) is not None
-        tried: list[Estimate] = []
-        for face, inner in _faces(relaxation, _recorded(estimates(relaxation, packed), tried)):
-            rounder = Rounder(face, inner)
-            if needs_strict and rounder.fixed is None:
+        needs_strict = anchor(relaxation, packed, 1e-3) is not None
+        for face, inner in candidate_faces(relaxation, estimates(relaxation, packed)):
+            if needs_strict and not len(face.strict_entries):
                 continue
-            if identity := self._inside(rounder, inner):
+            if identity := self._inside(Rounder(face, inner), inner) or self._within(prune(face)):
                 return identity
-            if self.faces_left and rounder.is_solvable():
-                self.faces_left -= 1
-                if identity := self.anywhere(face):
-                    return identity
-        best = min(tried, key=lambda estimate: estimate.factors.residual, default=None)
-        return None if best is None else self._approved(lifted(relaxation, best, self.solver))
+        return None if relaxation.free_constant else self._approved(lifted(relaxation, packed, self.solver))
+
+    def _within(self, face: Relaxation) -> Identity | None:
+        """Solve again on a face that is smaller than the solution's, or whose own face is smaller still."""
+        if not face.blocks or not self.descents_left:
+            return None
+        pair = solve_margin(face, self.solver)
+        if moment_margin(face, pair.moments) > 0 or not pair.grams.any():
+            return None
+        rounder = Rounder(face, pair.grams)
+        if identity := self._inside(rounder, pair.grams):
+            return identity
+        if not rounder.is_solvable():
+            return None
+        self.descents_left -= 1
+        return self._on_boundary(face, pair.grams)
 
 
-def _recorded(items: Iterator[Estimate], record: list[Estimate]) -> Iterator[Estimate]:
-    for item in items:
-        record.append(item)
-        yield item
+def lifted(relaxation: Relaxation, packed: np.ndarray, solver: str) -> Identity | None:
+    """Refine Gram matrices up to a free constant, and move them inside the cone at a tiny cost to it.
 
-
-def _faces(
-    relaxation: Relaxation, guesses: Iterator[Estimate], most: int | None = None
-) -> Iterator[tuple[Relaxation, np.ndarray]]:
-    """The distinct rational faces that the estimates suggest, each with the Gram matrices in its bases."""
-    seen: list[list[RationalMatrix | None]] = []
-    for estimate, _ in zip(guesses, range(most or 10**9), strict=False):
-        frames = rational_frames(estimate)
-        if frames is None or list(frames) in seen or all(f is not None and not len(f) for f in frames):
-            continue
-        seen.append(list(frames))
-        face = relaxation.face(frames)
-        # A claim that is true by a hair leaves too little weight on M = 1 to see. It is found exactly at the end.
-        if not any(block.strict and not block.factors for block in face.blocks):
-            face = replace(face, free_constant=True)
-        yield face, face.cone.pack(restrict(frames, estimate.factors.floats()))
-
-
-def lifted(relaxation: Relaxation, estimate: Estimate, solver: str) -> Identity | None:
-    """Move refined Gram matrices inside the cone, at a tiny cost to their constant."""
-    factors = estimate.factors
-    if not factors.residual < 1e-20 or (
-        not relaxation.free_constant and factors.constant > -factors.residual
-    ):
-        return None
+    This serves where the margin is real but below floating point's reach, and the face need not be rational.
+    """
     free = replace(relaxation, free_constant=True)
+    starts = (rank.factors for rank in plausible_ranks(free, packed) if can_refine(free, rank.factors))
+    refined = (refine(free, start, _LIFT_BITS) for start in starts)
+    factors = next((found for found in refined if found.residual < 1e-20), None)
+    if factors is None or (not relaxation.free_constant and factors.constant >= 0):
+        return None
     interior = solve_margin(free, solver).grams
     rounder = Rounder(free, interior)
     interior, margin = rounder.settle(interior)
     if not margin > 0:
         return None
-    share = factors.residual**0.75 / margin + 2.0**-200
+    share = max(factors.residual, 2.0**-_LIFT_BITS) ** 0.75 / margin
     step = rounded(free, interior * share, grid(share * margin * 2.0**-40))
     return rounder.exactly(added(factors.grams(), step), share * margin)

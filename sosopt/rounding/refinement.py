@@ -100,7 +100,7 @@ def _derivative(rows: sparse.csr_array, lower: np.ndarray) -> np.ndarray:
 
 @stage("rounding")
 def refine(relaxation: Relaxation, start: Factors, bits: int) -> Factors:
-    """Factors of the same ranks with a residual of 2^-bits, or the best reached. The constant must be free."""
+    """Factors of the same ranks with a residual of 2^-bits, or the best reached."""
     unit = 2 ** (bits + _GUARD_BITS)
     lowers = [
         RationalMatrix(lower.over(max(unit, lower.denominator)), max(unit, lower.denominator))

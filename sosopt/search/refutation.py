@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..algebra import Question, Rules, Statement, clock
 from ..proofs import Certificate, RelaxationSummary, Result, Status
 from ..relaxation.assembly import Relaxation, assemble
+from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
 from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
@@ -17,15 +19,13 @@ from ..rounding.identity import Identity
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import central_moments
 from ..rounding.points import find_point
-from ..rounding.proofs import IdentitySearch, moment_margin, solve_margin, strict_share
+from ..rounding.proofs import IdentitySearch
 from . import evidence
 from .ladder import Ladder, Rung
 from .options import Options
 
 # A relaxation with more entries costs more than a search for a point, which then goes first.
 COSTLY_ENTRIES = 3_000
-# Weight on M above this share of the Gram matrices is floating point's way of saying that a proof exists.
-EVIDENT_SHARE = 1e-4
 
 _STATUSES = {
     Question.REFUTE: (Status.REFUTED, Status.FEASIBLE, Status.NOT_REFUTED),
@@ -38,20 +38,16 @@ class Attempt:
     """One relaxation, solved. `pair` belongs to `pruned`, and is None if pruning left nothing to solve."""
 
     rung: Rung
+    solver: str
     coordinates: Coordinates
     relaxation: Relaxation
     pruned: Relaxation
     pair: Pair | None = None
-    excluded: bool = True  # whether floating point shows that no proof exists
     certificate: Certificate | None = None
 
-    @property
+    @cached_property
     def seems_refuted(self) -> bool:
-        return (
-            not self.excluded
-            and self.pair is not None
-            and strict_share(self.pruned, self.pair) > EVIDENT_SHARE
-        )
+        return self.pair is not None and has_weight_on_m(self.pruned, self.pair, self.solver)
 
     @property
     def summary(self) -> RelaxationSummary:
@@ -65,14 +61,14 @@ class Attempt:
 
 def attempt_refutation(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
     relaxation = assemble(Rules(coordinates.system), rung.shape)
-    attempt = Attempt(rung, coordinates, relaxation, pruned := prune(relaxation))
+    attempt = Attempt(rung, options.solver, coordinates, relaxation, pruned := prune(relaxation))
     if not any(
         coordinates.system.constraints[i].is_strict for b in pruned.blocks for i in b.factors
     ) and not len(pruned.strict_entries):
         return attempt
     pair = solve_margin(pruned, options.solver)
-    attempt = replace(attempt, pair=pair, excluded=moment_margin(pruned, pair.moments) > 0)
-    if attempt.excluded or not options.exact:
+    attempt = replace(attempt, pair=pair)
+    if moment_margin(pruned, pair.moments) > 0 or not options.exact:
         return attempt
     identity = IdentitySearch(options.solver, lambda identity: identity.is_valid).near(pruned, pair.grams)
     certificate = identity and _refutation(identity)

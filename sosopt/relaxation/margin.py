@@ -1,0 +1,126 @@
+"""The one SDP that decides between a proof and a pseudo-expectation."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from ..sdp import SDP
+from ..sdp.blocks import least_eigenvalue
+from .assembly import Relaxation
+from .programs import LARGE_ENTRIES, Pair, run
+
+# An eigenvalue below this share of the largest entry cannot be told from zero.
+NOISE = 1e-13
+# Faces show only in very accurate solutions. Large programs first try for an interior point, which is cheaper.
+_FACE_TOLERANCE = 1e-12
+_LARGE_TOLERANCES = (1e-5, 1e-9)
+# Weights on M, relative to the largest entry, that plainly are or are not zero. Others must show their trend.
+_PLAIN_WEIGHT, _NO_WEIGHT = 0.1, 1e-8
+_FADING = 0.4
+
+
+class MarginProgram:
+    """Maximise t such that the moment matrices are at least t·I and their eigenvalues average 1.
+
+    The dual finds Gram matrices, at least -t·I, whose terms cancel. So t < 0 gives a proof inside the cone and
+    t > 0 a pseudo-expectation inside it. At t = 0 both sides lie on faces, which a central solution reveals.
+    Unlike a bare feasibility problem, this one always has interior points on both sides.
+    """
+
+    def __init__(self, relaxation: Relaxation) -> None:
+        self.relaxation = relaxation
+        matrix, self._identity = relaxation.matrix, relaxation.cone.identity
+        self._size = sum(relaxation.cone.sizes)
+        self._traces = traces = matrix.T @ self._identity
+        self._pivot: int | None = None
+        if np.abs(traces).max(initial=0) <= 1e-13 * np.abs(matrix.data).max(initial=0):
+            # The identity matrices already cancel: nothing is left to solve.
+            self.sdp = SDP(relaxation.cone, matrix[:, :0], self._identity, np.zeros(0))
+            return
+        # The trace condition is solved for one moment, whose column then serves t.
+        lengths = np.bincount(matrix.indices, np.abs(matrix.data), len(traces))
+        self._pivot = pivot = int(
+            np.argmax(np.abs(traces) / np.maximum(lengths, 1e-300) * np.abs(traces) ** 0.1)
+        )
+        unit = np.zeros(len(traces))
+        unit[pivot] = 1
+        column = matrix @ unit / traces[pivot]
+        touched, others = np.flatnonzero(column), np.flatnonzero(traces * (1 - unit))
+        diagonal, entries = np.flatnonzero(self._identity), matrix.tocoo()
+        stays = entries.col != pivot
+        rows = np.concatenate([entries.row[stays], np.repeat(touched, len(others)), diagonal])
+        columns = np.concatenate(
+            [entries.col[stays], np.tile(others, len(touched)), np.full(len(diagonal), pivot)]
+        )
+        values = [
+            entries.data[stays],
+            -np.outer(column[touched], traces[others]).ravel(),
+            -np.ones(len(diagonal)),
+        ]
+        eliminated = sparse.csr_array((np.concatenate(values), (rows, columns)), shape=matrix.shape)
+        self.sdp = SDP(relaxation.cone, eliminated, column * self._size, -self._size * unit)
+
+    def _grams(self, x: np.ndarray) -> np.ndarray:
+        if self._pivot is None:
+            return self._identity
+        margin = self._traces @ (self.relaxation.matrix.T @ x) / (self._traces @ self._traces)
+        return x - margin * self._identity
+
+    def _moments(self, y: np.ndarray) -> np.ndarray:
+        moments = np.zeros(len(self.relaxation.keys))
+        if self._pivot is not None:
+            rest = moments[self.relaxation.first_column :]
+            rest[:] = y
+            rest[self._pivot] = 0
+            rest[self._pivot] = (self._size - self._traces @ rest) / self._traces[self._pivot]
+        return moments
+
+    def settles(self, y: np.ndarray, x: np.ndarray) -> bool:
+        """Whether one side is inside the cone, with a fair share of the best margin."""
+        if self._pivot is None:
+            return True
+        cone, matrix = self.relaxation.cone, self.relaxation.matrix
+        primal, dual = y[self._pivot], self.sdp.offset @ x / self._size
+        if primal * dual <= 0 or not 0.25 < primal / dual < 4:
+            return False
+        if primal > 0:
+            return least_eigenvalue(cone, self.relaxation.full_matrix @ self._moments(y)) > primal / 2
+        return bool(np.linalg.norm(matrix.T @ self._grams(x)) < -dual / 4)
+
+    def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
+        solution = run(self.sdp, solver, tolerance, start and start.solution, self.settles)
+        return Pair(self._grams(solution.x), self._moments(solution.y), solution)
+
+
+def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
+    program, pair = MarginProgram(relaxation), None
+    for tolerance in _LARGE_TOLERANCES if len(program.sdp.offset) > LARGE_ENTRIES else (_FACE_TOLERANCE,):
+        pair = program.solve(solver, tolerance, pair)
+        if program.settles(pair.solution.y, pair.solution.x):
+            break
+    assert pair is not None
+    return pair
+
+
+def moment_margin(relaxation: Relaxation, moments: np.ndarray) -> float:
+    """The least eigenvalue of the moment matrices, less what floating point cannot resolve."""
+    noise = NOISE * (abs(relaxation.full_matrix) @ np.abs(moments)).max(initial=0)
+    return least_eigenvalue(relaxation.cone, relaxation.full_matrix @ moments) - noise
+
+
+def has_weight_on_m(relaxation: Relaxation, pair: Pair, solver: str) -> bool:
+    """Whether the Gram matrices of a margin solve are, to floating point, a proof and not just a sum that cancels.
+
+    A weight that is truly zero may fade as slowly as a high root of the solver's error, so no threshold tells
+    it from a small one. Comparing with a looser solve does.
+    """
+
+    def weight(grams: np.ndarray) -> float:
+        return grams[relaxation.strict_entries].sum() / max(np.abs(grams).max(), 1e-300)
+
+    found = weight(pair.grams)
+    if moment_margin(relaxation, pair.moments) > 0 or not _NO_WEIGHT < found < _PLAIN_WEIGHT:
+        return found >= _PLAIN_WEIGHT and not moment_margin(relaxation, pair.moments) > 0
+    looser = MarginProgram(relaxation).solve(solver, min(max(pair.solution.error, 1e-12) * 1e6, 1e-3))
+    return found > _FADING * weight(looser.grams)
