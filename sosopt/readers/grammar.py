@@ -1,0 +1,159 @@
+"""The grammar of one line of a problem file, and the exact arithmetic done as it is parsed."""
+
+from __future__ import annotations
+
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from lark import Lark, Token, Transformer, v_args
+
+from ..algebra import Constraint, InputError, Polynomial, TooLargeError
+from ..algebra.polynomial import MAX_NUMBER_BITS, bounded_power, bounded_product
+
+# Python counts ² and ½ as word characters, but they must not become part of a name.
+_RAISED = "²³¹¼-¾⁰-ⁿ⅐-⅞"
+
+_GRAMMAR = rf"""
+line: [KEYWORD] sum (RELATION sum)* _END?
+sum: terms
+terms: product                -> first_term
+     | terms SIGN product     -> next_term
+?product: signed
+     | product _TIMES signed  -> multiply
+     | product power          -> multiply
+     | product _OVER signed   -> divide
+?signed: power
+     | SIGN signed            -> sign
+?power: atom
+     | atom POWER exponent    -> power
+     | atom SUPERSCRIPT       -> superscript
+?exponent: atom
+     | SIGN atom              -> sign
+atom: NUMBER                  -> leaf
+     | NAME                   -> leaf
+     | OPEN sum CLOSE         -> group
+
+KEYWORD.2: /(?ai:prove|minimi[sz]e|maximi[sz]e|min|max)\s*:/
+RELATION: /[<>!=]=|[<>=≤≥≠⩽⩾≦≧]/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+NAME: /[^\W\d_{_RAISED}](_\{{\w+\}}|[^\W{_RAISED}])*(\[ *[0-9]+ *(, *[0-9]+ *)*\])*/
+SUPERSCRIPT: /[⁺⁻]?[⁰¹²³⁴-⁹]+/
+POWER.2: "^" | "**"
+SIGN: "+" | "-"
+OPEN: "(" | "{{"
+CLOSE: ")" | "}}"
+_TIMES: "*"
+_OVER: "/"
+_END: /[,;]\s*$/
+%ignore /\s+/
+"""
+
+_OPERATORS = {"==": "=", "≠": "!=", **dict.fromkeys("≤⩽≦", "<="), **dict.fromkeys("≥⩾≧", ">=")}
+
+
+class Span(NamedTuple):
+    """Part of a line, and its value."""
+
+    value: Polynomial
+    start: int
+    end: int
+
+
+class SpanError(Exception):
+    """A fault in part of a line. In `cause`, {} stands for the text of that part."""
+
+    def __init__(self, start: int, end: int, cause: str, kind: type[InputError] = InputError) -> None:
+        self.start, self.end, self.cause, self.kind = start, end, cause, kind
+
+
+class Line(NamedTuple):
+    keyword: Token | None
+    members: list[Span]
+    operators: list[Token]
+
+    def constraints(self) -> list[Constraint]:
+        """One for each link of a chain such as 0 <= x <= 1."""
+        operators = [_OPERATORS.get(operator, str(operator)) for operator in self.operators]
+        directions = {operator[0] for operator in operators}
+        if len(operators) > 1 and ("!" in directions or {"<", ">"} <= directions):
+            cause = "a chain must run one way, as in 0 <= x <= 1, and hold no !=; write one relation a line"
+            raise SpanError(*position(self.operators[1]), cause)
+        links = zip(pairwise(self.members), operators, strict=True)
+        return [Constraint.comparing(left.value, operator, right.value) for (left, right), operator in links]
+
+
+def position(token: Token) -> tuple[int, int]:
+    return token.start_pos or 0, token.end_pos or 0
+
+
+@v_args(inline=True)
+class _Arithmetic(Transformer):
+    """One method a rule. Names and numbers arrive with their polynomial as the token's value."""
+
+    def line(self, keyword: Token | None, *parts: Span | Token) -> Line:
+        members = [part for part in parts if isinstance(part, Span)]
+        return Line(keyword, members, [part for part in parts if isinstance(part, Token)])
+
+    def leaf(self, token: Token) -> Span:
+        return Span(token.value, *position(token))
+
+    def group(self, opening: Token, inner: Span, closing: Token) -> Span:
+        if opening + closing not in ("()", "{}"):
+            raise SpanError(*position(closing), f"{{}} does not match the {opening} before it")
+        return Span(inner.value, position(opening)[0], position(closing)[1])
+
+    def first_term(self, term: Span) -> list[Span]:
+        return [term]
+
+    def next_term(self, terms: list[Span], sign: Token, term: Span) -> list[Span]:
+        terms.append(self.sign(sign, term))  # added up once, at the end, to keep a long line linear
+        return terms
+
+    def sum(self, terms: list[Span]) -> Span:
+        return Span(Polynomial.sum(term.value for term in terms), terms[0].start, terms[-1].end)
+
+    def sign(self, sign: Token, operand: Span) -> Span:
+        return Span(-operand.value if sign.value == "-" else operand.value, position(sign)[0], operand.end)
+
+    def multiply(self, left: Span, right: Span) -> Span:
+        if _bits(left.value) + _bits(right.value) > MAX_NUMBER_BITS:
+            raise TooLargeError(f"a product has numbers of more than {MAX_NUMBER_BITS:,} bits, the limit")
+        return Span(bounded_product(left.value, right.value), left.start, right.end)
+
+    def divide(self, left: Span, right: Span) -> Span:
+        return self.multiply(left, right._replace(value=_inverse(right.value, left.start, right.end)))
+
+    def superscript(self, base: Span, exponent: Token) -> Span:
+        return self.power(base, exponent, self.leaf(exponent))
+
+    def power(self, base: Span, _: Token, exponent: Span) -> Span:
+        where, number = (base.start, exponent.end), exponent.value[()]
+        if exponent.value.degree:
+            raise SpanError(*where, "{} is not a polynomial: an exponent must be a whole number")
+        if number.q != 1:
+            rewrite = f"use a new variable t with t^{number.q} = the base and t >= 0"
+            raise SpanError(*where, f"{{}} is not a polynomial with rational coefficients; {rewrite:.200}")
+        if abs(number) > MAX_NUMBER_BITS:
+            raise SpanError(*where, "the exponent of {} is past the limit", TooLargeError)
+        value = base.value if number >= 0 else _inverse(base.value, *where)
+        return Span(bounded_power(value, abs(int(number.p))), *where)
+
+
+def _bits(polynomial: Polynomial) -> int:
+    return max([value.height_bits() for value in polynomial.terms.values()], default=0)
+
+
+def _inverse(divisor: Polynomial, start: int, end: int) -> Polynomial:
+    if divisor.degree:
+        rewrite = "multiply through by the denominator, or use a new variable t with t*(denominator) = 1"
+        raise SpanError(start, end, f"{{}} is not a polynomial; {rewrite}")
+    if not divisor:
+        raise SpanError(start, end, "{} divides by zero")
+    return Polynomial.constant(1 / divisor[()])
+
+
+@cache
+def line_parser() -> Lark:
+    """LALR with the arithmetic built in: it keeps no tree and does not recurse, however long the line."""
+    return Lark(_GRAMMAR, start="line", parser="lalr", lexer="basic", transformer=_Arithmetic())

@@ -1,0 +1,157 @@
+"""What names and numbers stand for, and the spellings that the grammar allows but could be read two ways."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from flint import fmpq, fmpz
+from lark import Token
+from sympy.core.alphabets import greeks
+
+from ..algebra import Polynomial, TooLargeError
+from .grammar import SpanError, position
+
+MAX_NESTING = 200
+MAX_NAME_LENGTH = 100
+MAX_DIGITS = 300_000  # just within the limit on the bits of a number
+
+_CIRCLE = "; use new variables s and c for the sine and cosine, with s^2 + c^2 = 1"
+_CASES = "; ask about each case in its own file"
+_REWRITES = {
+    **dict.fromkeys(["sin", "cos", "tan", "cot"], _CIRCLE),
+    **dict.fromkeys(["min", "max", "sign", "floor", "ceil"], _CASES),
+    **dict.fromkeys(["exp", "log", "ln", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan"], ""),
+    **dict.fromkeys(["inf", "infinity", "oo"], "; leave out a bound that is infinite"),
+    "nan": "",
+    "sqrt": "; use a new variable t with t^2 = the argument and t >= 0",
+    "abs": "; use a new variable t with t^2 = (the argument)^2 and t >= 0",
+}
+_ARGUMENTS = re.compile(r"\s*\(([^()]|\([^()]*\))*\)")
+_LONGEST_ARGUMENTS = 80
+_ENDS_OPERAND = {"NAME", "NUMBER", "CLOSE", "SUPERSCRIPT"}
+_STARTS_OPERAND = {"NAME", "NUMBER", "OPEN"}
+
+Doubt = tuple[int, SpanError]  # a line's number, and what is ambiguous there
+
+
+class Vocabulary:
+    """The variables of a file, and the spellings whose meaning depends on which variables there are."""
+
+    def __init__(self) -> None:
+        self.indices: dict[str, int] = {}
+        self._spellings: dict[str, tuple[str, Polynomial]] = {}
+        self._first_use: dict[str, tuple[int, Token]] = {}
+        self._not_called: set[str] = set()
+        self._exponent_names: dict[str, tuple[int, Token]] = {}
+
+    def evaluate(self, token: Token, line: str, number: int) -> None:
+        """Give a name or a number its polynomial, as the token's value."""
+        if token.type == "NAME":
+            token.value = self._variable(token, line, number)
+        elif token.type in ("NUMBER", "SUPERSCRIPT"):
+            token.value = Polynomial.constant(_number(token))
+            # Nobody writes 1 as a coefficient, so 1e-3 is a number whatever the variables are.
+            if (match := re.search("[eE][0-9]*", token)) and token[: match.start()] != "1":
+                self._exponent_names.setdefault(match[0], (number, token))
+
+    def _variable(self, token: Token, line: str, number: int) -> Polynomial:
+        spelling = str(token)
+        if spelling not in self._spellings:
+            name = _name(token, line)
+            self._first_use.setdefault(name, (number, token))
+            index = self.indices.setdefault(name, len(self.indices))
+            self._spellings[spelling] = name, Polynomial.term((index,))
+        name, polynomial = self._spellings[spelling]
+        if not line.startswith(("(", " ("), token.end_pos):
+            self._not_called.add(name)
+        return polynomial
+
+    def doubts(self) -> Iterator[Doubt]:
+        """What is ambiguous, now that all the variables are known."""
+        for name, (number, token) in self._first_use.items():
+            if name not in self._not_called:
+                cause = f"{name}(...) looks like a function, and only polynomials are allowed"
+                advice = f"write {name}*(...) for a product, or {name}[1] for an index"
+                yield number, SpanError(*position(token), f"{cause}; {advice}")
+            if parts := self._split(name):
+                cause = f"{{}} is ambiguous beside {' and '.join(dict.fromkeys(parts))}"
+                advice = f"write {'*'.join(parts)} for the product, or rename the variable"
+                yield number, SpanError(*position(token), f"{cause}; {advice}")
+        for name, (number, token) in self._exponent_names.items():
+            if name in self.indices:
+                cause = f"{{}} is ambiguous beside the variable {name}; write *{name} or a power of 10"
+                yield number, SpanError(*position(token), cause)
+
+    def _split(self, name: str) -> list[str] | None:
+        """Other variables that spell this name when run together."""
+        splits: dict[int, list[str]] = {0: []}
+        for end in range(1, len(name) + 1):
+            for start in list(splits):
+                if end - start < len(name) and name[start:end] in self.indices:
+                    splits[end] = [*splits[start], name[start:end]]
+        return splits.get(len(name))
+
+
+def _name(token: Token, line: str) -> str:
+    start, end = position(token)
+    if len(token) > MAX_NAME_LENGTH:
+        raise SpanError(start, end, f"{{}} is past the limit of {MAX_NAME_LENGTH} characters", TooLargeError)
+    name = re.sub(r"[ {}]", "", unicodedata.normalize("NFKC", token))  # x₁ is x1, and x_{1} is x_1
+    if name.lower() in _REWRITES:
+        arguments = _ARGUMENTS.match(line, end, end + _LONGEST_ARGUMENTS)
+        cause = f"{{}} is not a polynomial with rational coefficients{_REWRITES[name.lower()]}"
+        raise SpanError(start, arguments.end() if arguments else end, cause)
+    return name
+
+
+def _number(token: Token) -> fmpq:
+    text = unicodedata.normalize("NFKC", token).replace("−", "-").lower()
+    mantissa, _, exponent = text.partition("e")
+    whole, _, decimals = mantissa.lstrip("+").partition(".")
+    power = fmpz(exponent.lstrip("+") or 0)
+    if len(mantissa) + abs(power) > MAX_DIGITS:
+        cause = f"{{}} has more than {MAX_DIGITS:,} digits, which is the limit"
+        raise SpanError(*position(token), cause, TooLargeError)
+    return fmpz(whole + decimals) * fmpq(10) ** (int(power) - len(decimals))
+
+
+def screened(tokens: Iterable[Token]) -> Iterator[Token]:
+    """The tokens of a line, up to the first that nests too deep or makes a doubtful product or power."""
+    recent: list[Token] = []
+    depth, relations, spaced_product = 0, 0, None
+    for token in tokens:
+        depth += (token.type == "OPEN") - (token.type == "CLOSE")
+        if depth > MAX_NESTING:
+            cause = f"brackets nest more than {MAX_NESTING} deep, which is the limit"
+            raise SpanError(*position(token), cause, TooLargeError)
+        if recent and recent[-1].type in _ENDS_OPERAND and token.type in _STARTS_OPERAND:
+            _screen_product(recent, token)
+            if relations and recent[-1].end_pos != token.start_pos:
+                spaced_product = token
+        if token.type == "RELATION":
+            if spaced_product is not None:
+                cause = "this may be two relations; write one relation a line, or put * before {}"
+                raise SpanError(*position(spaced_product), cause)
+            relations += 1
+        recent = [*recent[-1:], token]
+        yield token
+
+
+def _screen_product(recent: list[Token], right: Token) -> None:
+    """Two operands with no operator between them, as in 2x."""
+    left = recent[-1]
+    spaced = left.end_pos != right.start_pos
+    for word in (left, right):
+        if spaced and len(word) > 1 and word.isalpha() and word.lower() not in greeks:
+            advice = (
+                "write * for a product, a colon after prove, minimize or maximize, and # before a comment"
+            )
+            raise SpanError(*position(word), f"the word {{}} has no operator beside it; {advice}")
+    if right.type == "NUMBER":
+        cause = "{} has no operator before its last number; write * for a product or ^ for a power"
+        raise SpanError(position(left)[0], position(right)[1], cause)
+    if not spaced and recent[0].type == "_OVER":
+        cause = f"{{}} is ambiguous: the divisor may or may not end at {left:.20}; write * or add brackets"
+        raise SpanError(position(recent[0])[0], position(right)[1], cause)

@@ -1,0 +1,193 @@
+import time
+from pathlib import Path
+
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sympy import Eq, Ne, Rational
+
+from sosopt import InputError, TooLargeError
+from sosopt.algebra import Question
+from sosopt.algebra.symbolic import read_statement
+from sosopt.proofs.wording import statement_lines
+from sosopt.readers import parse_problem, read_problem
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+x, y, x1, x2 = sympy.symbols("x y x1 x2")
+seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("text", "relations"),
+    [
+        ("x^2 = x", [Eq(x**2, x)]),
+        ("x**2 == x", [Eq(x**2, x)]),
+        ("x² ≠ y¹⁰", [Ne(x**2, y**10)]),
+        ("x != 1;", [Ne(x, 1)]),
+        ("2x − 3 y ≤ 1", [2 * x - 3 * y <= 1]),
+        ("x²y² + x^2y + x y ≥ 2·x×y", [x**2 * y**2 + x**2 * y + x * y >= 2 * x * y]),
+        ("2(x + 1)(x - 1) > x(1 - x)", [2 * (x + 1) * (x - 1) > x * (1 - x)]),
+        ("0 <= x < 3/2", [x >= 0, x < Rational(3, 2)]),
+        ("x = y = 1", [Eq(x, y), Eq(y, 1)]),
+        ("1e-3x + .5 + 2.E+2 >= 0.1", [x / 1000 + Rational(401, 2) >= Rational(1, 10)]),
+        ("-x^2 - -y + 2^-1 * -x >= 10⁻³", [-(x**2) + y - x / 2 >= Rational(1, 1000)]),
+        ("1/2 x + x/2/3 + (x/2)y >= 0", [x / 2 + x / 6 + x * y / 2 >= 0]),
+        ("x^{2} + x^(1 + 2) + x^0 >= 0", [x**2 + x**3 + 1 >= 0]),
+        ("x₁ + x1 + x₂² >= 0", [2 * x1 + x2**2 >= 0]),
+        ("x[1] + x[ 1 ] >= x[2, 3]", [2 * sympy.Symbol("x[1]") >= sympy.Symbol("x[2,3]")]),
+        ("E + I + 2 lambda + pi >= 1E-1", [sum(sympy.symbols("E I lambda lambda pi")) >= Rational(1, 10)]),
+        ("\ufeff# title\r\n\r\n\tx\u00a0>= 0  # why\r\ny >= 0\r", [x >= 0, y >= 0]),
+    ],
+)
+def test_spellings_mean_what_sympy_means(text, relations):
+    assert parse_problem(text) == read_statement(Question.REFUTE, relations)
+
+
+@pytest.mark.parametrize(
+    ("line", "question", "goal"),
+    [
+        ("prove: x^2 >= x", Question.PROVE, x**2 >= x),
+        ("PROVE : x > 0", Question.PROVE, x > 0),
+        ("Minimize: x^2", Question.MINIMIZE, x**2),
+        ("minimise:x", Question.MINIMIZE, x),
+        ("  MAX: -x", Question.MAXIMIZE, -x),
+    ],
+)
+def test_the_question_may_stand_on_any_line(line, question, goal):
+    expected = read_statement(question, [x >= 1], goal)
+    assert parse_problem(f"{line}\nx >= 1") == parse_problem(f"x >= 1\n{line}") == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "column", "cause"),
+    [
+        ("2xy >= x + y", 2, "'xy' is ambiguous beside x and y; write x*y"),
+        ("x >= 1,5", 7, "decimals with a point"),
+        ("x >= 1 000", 6, "'1 000' has no operator"),
+        ("x >= 1_000", 7, "unexpected '_'"),
+        ("1/2x >= 0", 2, "ambiguous"),
+        ("x^2^3 >= 0", 4, "add brackets"),
+        ("f(x) >= 0", 1, "looks like a function"),
+        ("2e-3 >= e", 1, "beside the variable e"),
+        ("prove x >= 0", 1, "a colon after prove"),
+        ("x >= 0 and y >= 0", 8, "'and'"),
+        ("x >= 0 y >= 0", 8, "one relation a line"),
+        ("0 <= x >= 1", 8, "one way"),
+        ("x != y != 0", 8, "no !="),
+        ("x => 0", 3, "'=>' is not a relation"),
+        ("x + y", 1, "not a relation; add >= 0"),
+        ("x >= 1 +", 8, "ends too early"),
+        ("(x + 1 >= 0", 8, "still open"),
+        ("x + 1) >= 0", 6, "unexpected ')'"),
+        ("(x + 1} >= 0", 7, "does not match"),
+        ("subject: x >= 0", 8, "no heading"),
+        ("prove: 0 <= x <= 1", 15, "one relation"),
+        ("minimize: x >= 0", 13, "an objective is a polynomial"),
+        ("1 + sin(2(x + 1)) >= 0", 5, "'sin(2(x + 1))' is not a polynomial"),
+        ("sqrt(2)*x >= 0", 1, "t^2 = the argument"),
+        ("x + 1/x >= 0", 5, "'1/x' is not a polynomial; multiply through"),
+        ("x^-1 >= 0", 1, "multiply through"),
+        ("x^0.5 >= 0", 1, "t^2 = the base"),
+        ("2^x >= 0", 1, "whole number"),
+        ("|x| <= 1", 1, "absolute value"),
+        ("x >= NaN", 6, "'NaN' is not a polynomial"),
+        ("x/(1 - 1) >= 0", 1, "divides by zero"),
+        ("__import__('os') >= 0", 1, "unexpected '_'"),
+    ],
+)
+def test_faults_are_named_with_line_and_column(line, column, cause):
+    with pytest.raises(InputError) as error:
+        parse_problem(f"# heading\n{line}\n")
+    assert str(error.value).startswith(f"line 2, column {column}: ")
+    assert cause in str(error.value)
+
+
+def test_a_file_asks_exactly_one_question():
+    with pytest.raises(InputError, match=r"line 2.*second question"):
+        parse_problem("minimize: x\nprove: x >= 0")
+    with pytest.raises(InputError, match="no relation"):
+        parse_problem("# nothing\n")
+
+
+@pytest.mark.parametrize(
+    "polynomial",
+    [
+        "x^1001",
+        "x^(10^5000)",
+        "9^(9^9)",
+        "(a + b + c + d + e + f)^60",
+        "1e999999999",
+        "9" * 400_000,
+        "*".join(["1e299000"] * 50),
+        "(" * 100_000 + "x" + ")" * 100_000,
+        "x" * 101,
+    ],
+    ids=lambda polynomial: polynomial[:20],
+)
+def test_absurd_sizes_are_refused_quickly(polynomial):
+    start = time.process_time()
+    with pytest.raises(TooLargeError, match=r"line 1, column \d+: .*limit"):
+        parse_problem(f"{polynomial} >= 0")
+    assert time.process_time() - start < 2
+
+
+def test_numbers_may_be_longer_than_python_reads():
+    constraint = parse_problem(f"x >= 1{'0' * 5000}").system.constraints[0]
+    assert constraint.polynomial[()] == -(10**5000)
+
+
+def test_a_long_line_takes_linear_time():
+    def seconds(count):
+        text = " + ".join(f"x{i}" for i in range(count)) + " >= 0"
+        start = time.process_time()
+        assert len(parse_problem(text).system.constraints[0].polynomial) == count
+        return time.process_time() - start
+
+    assert seconds(20_000) < 30 * seconds(2_000)
+
+
+def test_files_are_named_in_messages(tmp_path):
+    path = tmp_path / "problem.txt"
+    with pytest.raises(InputError, match=r"cannot read .*problem\.txt"):
+        read_problem(path)
+    path.write_text("x >= 0\ny² >= 0", encoding="latin-1")
+    with pytest.raises(InputError, match=r"problem\.txt: line 2 is not UTF-8"):
+        read_problem(path)
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.txt")), ids=lambda path: path.stem)
+def test_a_printed_statement_reads_back(path):
+    statement = read_problem(path)
+    assert parse_problem("\n".join(statement_lines(statement))) == statement
+
+
+expressions = st.recursive(
+    st.sampled_from(["x", "y", "0", "2", "7/3"]),
+    lambda inner: st.one_of(
+        st.builds("{} {} {}".format, inner, st.sampled_from("+-*"), inner),
+        st.builds("({})**{}".format, inner, st.integers(0, 2)),
+        st.builds("-{}/2".format, inner),
+    ),
+    max_leaves=6,
+)
+
+
+@seeded
+@given(expressions)
+def test_precedence_is_that_of_python(text):
+    expected = read_statement(Question.MINIMIZE, [x >= y], sympy.sympify(text))
+    assert parse_problem(f"minimize: {text}\nx >= y") == expected
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from([*"xye120.+-*/^(){}[]<>=!,;:# \n²⁻₁≤½\0", "prove:", "max:", "sin"]), max_size=9)
+)
+def test_any_text_is_a_statement_or_an_input_error(pieces):
+    try:
+        statement = parse_problem("".join(pieces) + "\nx >= 0")
+    except InputError as error:
+        assert str(error).startswith("line ")
+    else:
+        assert parse_problem("\n".join(statement_lines(statement))).question is statement.question
