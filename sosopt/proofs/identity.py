@@ -118,5 +118,5 @@ def _multiplier(multiplier: Polynomial, notation: Notation) -> _Term:
     first = descending(multiplier)[0]
     if len(multiplier) == 1:
         return multiplier[first], notation.letters(first)
-    sign = fmpq(1 if multiplier[first] > 0 else -1)
-    return sign, [f"({notation.polynomial(multiplier * sign)})"]
+    content = multiplier.content() if multiplier[first] > 0 else -multiplier.content()
+    return content, [f"({notation.polynomial(multiplier * (1 / content))})"]
