@@ -1,0 +1,58 @@
+"""Answers as JSON, for programs."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ..proofs import Point, Report, Result
+from ..proofs.wording import conclusion, safe_decimal, statement_lines
+
+
+def solution_json(result: Result) -> str:
+    expectation = result.pseudo_expectation
+    details = {
+        "conclusion": conclusion(result),
+        "points": [_point(result, point) for point in result.witnesses],
+        "certificate": result.certificate is not None,
+        "pseudo_expectation": expectation and ("exact" if expectation.exact else "numerical"),
+        "reason": result.reason,
+        "relaxation": asdict(result.relaxation),
+        "timings": dict(result.timings),
+    }
+    return _dumps(_summary(result) | details)
+
+
+def verdict_json(result: Result, report: Report) -> str:
+    verdict = {
+        "valid": bool(report),
+        "conclusion": conclusion(result) if report else None,
+        "failure": None if report else repr(report).removeprefix("invalid: "),
+        "statement": statement_lines(result.statement),
+    }
+    return _dumps(verdict | _summary(result))
+
+
+def _summary(result: Result) -> dict[str, Any]:
+    bound = result.rational_bound
+    return {
+        "status": result.status,
+        "degree": result.degree,
+        "bound": None if bound is None else str(bound),
+        "bound_decimal": None if bound is None else safe_decimal(result.statement, bound),
+        "exact": result.exact,
+        "question": result.statement.question,
+    }
+
+
+def _point(result: Result, point: Point) -> dict[str, Any]:
+    pairs = zip(result.statement.system.variables, point.centre, strict=True)
+    return {
+        "coordinates": {variable.name: str(value) for variable, value in pairs},
+        "radius": str(point.radius),
+    }
+
+
+def _dumps(answer: dict[str, Any]) -> str:
+    return json.dumps(answer, default=lambda scalar: scalar.item())  # NumPy's scalars

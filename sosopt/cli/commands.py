@@ -1,0 +1,98 @@
+"""`sosopt solve` and `sosopt check`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import nullcontext, suppress
+from typing import Any
+
+import click
+
+from .. import load, solve
+from ..algebra import InputError, Statement
+from ..proofs import Report, Result, Status
+from ..proofs.storage import writable_target
+from ..proofs.wording import conclusion, headline, statement_lines
+from ..readers import decode_problem, read_problem
+from .answers import solution_json, verdict_json
+from .matching import differences
+from .terminal import Exit, errors_as_exit_codes, progress_on_stderr, write
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sosopt-certificates")
+def sosopt() -> None:
+    """Sum-of-squares proofs about polynomial constraints, checked in exact arithmetic."""
+
+
+@sosopt.command("solve")
+@click.argument("file")
+@click.option("--degree", type=int, metavar="D", help="Degree of the proof. By default, climb until settled.")
+@click.option("--solver", metavar="S", help="auto (default), scs, clarabel, mosek, or another solver's name.")
+@click.option("--products", type=int, metavar="K", help="Most inequalities multiplied in one term.")
+@click.option("--sparsity", metavar="auto|none", help="none forbids reductions that weaken the relaxation.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Time for the whole search.")
+@click.option("--exact/--numerical", default=True, help="--numerical skips rounding, and proves nothing.")
+@click.option("--save", metavar="PROOF", help="Write the statement and the evidence to this JSON file.")
+@_json_option
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+@errors_as_exit_codes()
+def solve_command(file: str, save: str | None, as_json: bool, quiet: bool, **options: Any) -> None:
+    """Answer the question in FILE; - is standard input.
+
+    FILE has one relation a line, such as x^2 + y^2 <= 1, and at most one line that starts with prove:,
+    minimize: or maximize:. With none, the question is whether the relations can hold together.
+
+    Exit codes: 0 answered, 2 bad input, 3 unknown, 4 too large, 130 interrupted.
+    """
+    if save is not None:
+        _require_safe_target(save, file)
+    statement = _read(file)
+    with nullcontext() if quiet else progress_on_stderr():
+        result = solve(statement, **{name: value for name, value in options.items() if value is not None})
+    write(solution_json(result) if as_json else str(result), sys.stdout)
+    if save is not None:
+        result.save(save)
+    sys.exit(Exit.UNKNOWN if result.status is Status.UNKNOWN else Exit.ANSWERED)
+
+
+@sosopt.command("check")
+@click.argument("proof")
+@click.option(
+    "--problem", metavar="FILE", help="Require the statement to be this file's; - is standard input."
+)
+@_json_option
+@errors_as_exit_codes()
+def check_command(proof: str, problem: str | None, as_json: bool) -> None:
+    """Print the statement in PROOF, and verify its evidence in exact arithmetic.
+
+    Exit codes: 0 valid, 1 invalid, 2 bad input, 4 too large, 130 interrupted.
+    """
+    result = load(proof)
+    difference = None if problem is None else next(differences(result.statement, _read(problem)), None)
+    report = result.check() if difference is None else Report(difference)
+    write(verdict_json(result, report) if as_json else _verdict_text(result, report), sys.stdout)
+    sys.exit(Exit.ANSWERED if report else Exit.INVALID)
+
+
+def _read(file: str) -> Statement:
+    return decode_problem(sys.stdin.buffer.read(), "standard input") if file == "-" else read_problem(file)
+
+
+def _require_safe_target(save: str, file: str) -> None:
+    """Refuses now, not after a long solve."""
+    if save == "-":
+        raise InputError("--save needs a file name; --json prints to standard output")
+    target = writable_target(save)
+    with suppress(OSError):  # one of the two does not exist, so they differ
+        if os.path.samestat(target.stat(), os.stat(sys.stdin.fileno() if file == "-" else file)):
+            raise InputError(f"--save {save} would overwrite the problem file")
+
+
+def _verdict_text(result: Result, report: Report) -> str:
+    lines = statement_lines(result.statement) or ["# no constraints"]
+    verdict = f"valid: {headline(result)}: {conclusion(result)}" if report else repr(report)
+    return "\n".join(["statement:", *(f"  {line}" for line in lines), verdict])

@@ -1,0 +1,169 @@
+import json
+import logging
+import os
+import subprocess
+import sys
+import time
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+import sympy
+from click.testing import CliRunner
+
+from sosopt.cli import commands, terminal
+from sosopt.proofs import Result, Status
+from tests.proofs import samples
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+FOUR_CYCLE = EXAMPLES / "four_cycle.txt"
+PROGRAM = [sys.executable, "-m", "sosopt"]
+
+
+def run(*arguments, stdin=None):
+    return CliRunner().invoke(commands.sosopt, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+
+
+@pytest.fixture
+def proof(tmp_path):
+    path = tmp_path / "proof.json"
+    samples.proved().save(path)
+    return path
+
+
+def test_the_four_cycle_has_no_triangle(tmp_path):
+    solved = run("solve", FOUR_CYCLE, "--save", tmp_path / "proof.json")
+    headline, identity = solved.stdout.splitlines()[:2]
+    assert (solved.exit_code, headline.split(":")[0]) == (0, "refuted at degree 2")
+    assert sympy.sympify(identity.removeprefix("  -1 = ")).expand() == -1
+    checked = run("check", tmp_path / "proof.json", "--problem", FOUR_CYCLE)
+    assert checked.exit_code == 0
+    assert "  x1*x3 = 0\n" in checked.stdout
+
+
+def test_json_has_an_exact_bound():
+    answer = json.loads(run("solve", "-", "--json", stdin="minimize: x^2 - 3x + 3/4").stdout)
+    assert (answer["status"], answer["degree"], answer["exact"]) == ("optimal", 2, True)
+    assert 0 <= Fraction(-3, 2) - Fraction(answer["bound"]) < 1e-5
+    assert float(Fraction(answer["points"][0]["coordinates"]["x"])) == pytest.approx(1.5, abs=1e-2)
+
+
+def test_a_failure_to_refute_is_an_answer():
+    solved = run("solve", EXAMPLES / "knapsack.txt", "--degree", 2, "--json")
+    answer = json.loads(solved.stdout)
+    assert (solved.exit_code, answer["status"], answer["bound"]) == (0, "not_refuted", None)
+
+
+@pytest.mark.parametrize(("status", "code"), [(Status.NO_BOUND, 0), (Status.UNKNOWN, 3)])
+def test_options_reach_the_search_and_the_status_sets_the_exit_code(status, code, monkeypatch):
+    def solve(statement, **options):
+        return Result(statement, status, 4, reason=json.dumps(options))
+
+    monkeypatch.setattr(commands, "solve", solve)
+    options = "--degree 4 --solver scs --products 1 --sparsity none --time-limit 2.5 --numerical --json"
+    solved = run("solve", "-", *options.split(), stdin="minimize: x")
+    expected = {"degree": 4, "solver": "scs", "products": 1, "sparsity": "none", "time_limit": 2.5}
+    assert json.loads(json.loads(solved.stdout)["reason"]) == expected | {"exact": False}
+    assert solved.exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "code", "cause"),
+    [
+        (["solve", "-"], "x >= 1,5", 2, "standard input: line 1, column 7"),
+        (["solve", "missing.txt"], None, 2, "cannot read missing.txt"),
+        (["solve", "-", "--degree", -1], "x >= 0", 2, "degree"),
+        (["solve", "-", "--solver", "abacus"], "x >= 0", 2, "abacus"),
+        (["solve", "-"], "x^5000 >= 0", 4, "limit"),
+        (["check", FOUR_CYCLE], None, 2, "not a saved result"),
+    ],
+)
+def test_an_error_is_one_message(arguments, stdin, code, cause):
+    failed = run(*arguments, stdin=stdin)
+    assert (failed.exit_code, failed.stdout, failed.stderr.count("\n")) == (code, "", 1)
+    assert cause in failed.stderr
+
+
+@pytest.mark.parametrize(("error", "code"), [(KeyboardInterrupt, 130), (MemoryError, 4), (KeyError, 70)])
+def test_a_stopped_search_has_its_own_exit_code(error, code, monkeypatch):
+    def solve(statement, **options):
+        raise error
+
+    monkeypatch.setattr(commands, "solve", solve)
+    stopped = run("solve", FOUR_CYCLE)
+    assert (stopped.exit_code, stopped.stderr.count("\n")) == (code, 1)
+
+
+def test_a_bad_save_path_is_refused_before_solving(tmp_path, monkeypatch):
+    monkeypatch.delattr(commands, "solve")
+    problem = tmp_path / "problem.txt"
+    problem.write_text("x >= 0")
+    (tmp_path / "link").symlink_to(problem)
+    causes = {"problem.txt": "overwrite", "link": "overwrite", "missing/proof.json": "folder", ".": "folder"}
+    for target, cause in causes.items():
+        refused = run("solve", problem, "--save", tmp_path / target)
+        assert (refused.exit_code, cause in refused.stderr) == (2, True)
+    assert problem.read_text() == "x >= 0"
+
+
+@pytest.mark.parametrize(
+    ("patience", "flags", "shown"), [(60, [], []), (0.01, [], ["second", "third"]), (0.01, ["--quiet"], [])]
+)
+def test_progress_appears_only_for_long_work(patience, flags, shown, monkeypatch):
+    def solve(statement, **options):
+        for stage, seconds in [("second", 0.2), ("third", 0)]:
+            logging.getLogger("sosopt").info(stage)
+            time.sleep(seconds)
+        return samples.refuted()
+
+    monkeypatch.setattr(commands, "solve", solve)
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", patience)
+    lines = run("solve", FOUR_CYCLE, *flags).stderr.splitlines()
+    assert [line.split()[-1] for line in lines][-2:] == shown
+
+
+@pytest.mark.parametrize(
+    ("problem", "code"),
+    [
+        ("-2 <= 2x\nprove: 1 >= x^2\nx <= 1", 0),
+        ("prove: x^2 <= 1\nx <= 1", 1),
+        ("prove: x^2 <= 1\n-1 <= x <= 1\nx != 0", 1),
+        ("prove: x^2 <= 1\n-1 >= x >= 1", 1),
+        ("prove: x^2 < 1\n-1 <= x <= 1", 1),
+        ("prove: y^2 <= 1\n-1 <= y <= 1", 1),
+        ("-1 <= x <= 1", 1),
+    ],
+)
+def test_check_ties_a_proof_to_its_problem(problem, code, proof):
+    checked = run("check", proof, "--problem", "-", "--json", stdin=problem)
+    assert (checked.exit_code, json.loads(checked.stdout)["valid"]) == (code, code == 0)
+
+
+def test_an_edited_proof_is_invalid(proof):
+    proof.write_text(proof.read_text().replace('"upper":[["1"]]', '"upper":[["2"]]'))
+    checked = run("check", proof)
+    assert checked.exit_code == 1
+    assert checked.stdout.splitlines()[-1].startswith("invalid: the two sides of the identity differ")
+
+
+def test_a_name_cannot_pass_for_part_of_the_statement(proof):
+    proof.write_text(proof.read_text().replace('"name":"x"', '"name":"1 + y"'))
+    assert "prove: -'1 + y'**2 + 1 >= 0" in run("check", proof).stdout
+
+
+def test_an_ascii_terminal_gets_escapes_and_heavy_packages_stay_unloaded():
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPROFILEIMPORTTIME": "1"}
+    solved = subprocess.run(
+        [*PROGRAM, "solve", "-"], input="θ² < 0".encode(), env=environment, capture_output=True
+    )
+    assert solved.returncode == 0
+    assert rb"\u03b8**2" in solved.stdout
+    assert b"cvxpy" not in solved.stderr
+
+
+def test_a_closed_pipe_changes_nothing(proof):
+    reading, writing = os.pipe()
+    os.close(reading)
+    checked = subprocess.run([*PROGRAM, "check", proof], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (checked.returncode, checked.stderr) == (0, b"")
