@@ -186,9 +186,10 @@ def gradient(polynomial: Polynomial, point: Sequence[Any]) -> Row:
     """The partial derivatives at a point, in time linear in the number of terms."""
     row: Row = {}
     for monomial, value in polynomial.terms.items():
-        for at, variable in enumerate(monomial):
-            others = monomial[:at] + monomial[at + 1 :]
-            row[variable] = row.get(variable, 0) + prod((point[v] for v in others), start=value)
+        for variable in dict.fromkeys(monomial):
+            at = monomial.index(variable)
+            others = (point[v] for v in monomial[:at] + monomial[at + 1 :])
+            row[variable] = row.get(variable, 0) + prod(others, start=value * monomial.count(variable))
     return row
 
 

@@ -105,6 +105,7 @@ def test_rational_solutions(constraints):
         [Eq(x**2, 2), Eq(y**2, 2), Eq(x * y, 2)],
         [Eq(x**2, 2 * 10**12), Eq(x * y, 1)],
         [Eq(x**2, 2 * 10**800)],
+        [Eq((x**2 - 2 * 10**30) ** 2 * (x**2 + 10**30), 0)],
         [Eq(q**2 + x**2, 3), 2 * q > 3],
     ],
 )

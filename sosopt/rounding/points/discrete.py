@@ -8,7 +8,7 @@ from math import gcd, lcm
 import numpy as np
 from flint import fmpq
 
-from .landscape import NOISE, Landscape
+from .landscape import NOISE, Landscape, within_noise
 from .projection import project
 
 # Multiplications spent on the grid and on one walk; about half a millisecond and a fraction of a second.
@@ -128,5 +128,5 @@ def _by_variable(land: Landscape, entries: np.ndarray, weights: np.ndarray) -> n
 def _costs(land: Landscape, values: np.ndarray, sizes: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     """The cost of each value of these rows."""
     gaps = np.abs(values) * (land.equal[rows] | (land.above[rows] & (values < 0)))
-    is_zero = np.abs(values) <= NOISE * sizes
+    is_zero = within_noise(values, sizes)
     return (gaps + _VIOLATION_COST) * np.where(is_zero, land.strict[rows], gaps > 0)

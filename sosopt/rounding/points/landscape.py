@@ -17,6 +17,13 @@ from .scaling import scaled
 NOISE = 2e-15
 # Added to a divisor that may be zero.
 TINY = 1e-300
+# A value that must not be zero, and is within this share of its margin of zero, is made positive.
+_UNDECIDED = 0.1
+
+
+def within_noise(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Whether values are zero up to rounding. As a difference, so that one that overflowed is not."""
+    return NOISE * scales - np.abs(values) >= 0
 
 
 @dataclass(frozen=True)
@@ -121,16 +128,15 @@ class Landscape:
 
     def shortfalls(self, values: np.ndarray, margins: np.ndarray | float = 0.0) -> np.ndarray:
         """What must be added to each value for it to hold; an inequality or `!=` by its margin."""
-        sides = np.where(self.apart & (values < 0), -1.0, 1.0)
+        sides = np.where(self.apart & (values < -_UNDECIDED * margins), -1.0, 1.0)
         gaps = sides * np.maximum(margins - sides * values, 0.0)
         return np.where(self.equal, -values, gaps * (self.above | self.apart))
 
     def screen(self, values: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which points could satisfy the system for all that floats can tell, and which of them do so with
         room to spare in the strict constraints."""
-        noise = NOISE * sizes
-        plausible = ((np.abs(self.shortfalls(values)) <= noise) & ~(self.strict & (sizes == 0))).all(axis=1)
-        return plausible, plausible & (~self.strict | (np.abs(values) > noise)).all(axis=1)
+        holds = within_noise(self.shortfalls(values), sizes) & ~(self.strict & (sizes == 0))
+        return holds.all(axis=1), (holds & ~(self.strict & within_noise(values, sizes))).all(axis=1)
 
     def rounded(self, points: np.ndarray, variables: np.ndarray) -> np.ndarray:
         """With these discrete variables at their nearest allowed values."""

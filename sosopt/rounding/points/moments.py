@@ -70,7 +70,7 @@ def _starts(
         return atoms
     values, vectors = np.linalg.eigh(matrix[1:, 1:] - np.outer(mean, mean))
     root = (vectors * np.sqrt(np.maximum(values, 0.0)))[:, count + 1 - rank :]
-    weights = np.ones((1, 1)) if rank == 2 else random.standard_normal((_SAMPLES, rank - 1))
+    weights = np.ones((1, 1)) if rank == 2 else random.standard_normal((1 if atoms else _SAMPLES, rank - 1))
     return atoms + _around(mean, weights @ root.T)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .landscape import NOISE, TINY, Landscape, Survey
+from .landscape import TINY, Landscape, Survey, within_noise
 from .linear import REGULARISATION, shortest_steps
 
 # The damping is a multiple of the squared distance, which bounds a step and keeps the convergence quadratic.
@@ -37,8 +37,8 @@ def project(
         survey = land.survey(points)
         scales = survey.scales
         gaps = land.shortfalls(survey.values, margins * scales)
-        short = ~(np.abs(gaps) <= NOISE * scales)
-        arrived = ~short.any(axis=1)
+        short = ~within_noise(gaps, scales)
+        arrived = short.sum(axis=1) == 0
         if enough(arrived) or not land.free.any() or land.expired:
             return survey, arrived
         weights = np.maximum(land.equal | short, _MENDED_WEIGHT * was_short) / (survey.norms + TINY)

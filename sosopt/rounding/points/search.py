@@ -188,7 +188,7 @@ def _polished(land: Landscape, start: np.ndarray, goal: np.ndarray) -> tuple[Sur
     survey, arrived = project(land, start[None], _PATIENT_STEPS)
     if arrived[0] and land.free.any():
         survey = descend_precisely(
-            land, survey, goal, land.affordable(_DESCENT_WORK, _PATIENT_STEPS, 3 * _PATIENT_STEPS)
+            land, survey, goal, land.affordable(_DESCENT_WORK, _PATIENT_STEPS, 2 * _PATIENT_STEPS)
         )
     return survey, bool(arrived[0])
 

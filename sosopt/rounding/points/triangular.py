@@ -16,7 +16,7 @@ from ...algebra import Polynomial
 from ...proofs.point import lexicographic
 
 # Gröbner bases can explode, so they get only small systems, and are given up on when they grow.
-_MOST_VARIABLES, _MOST_TERMS = 8, 80
+_MOST_VARIABLES, _MOST_TERMS, _MOST_DEGREE = 8, 80, 24
 _BASIS_LIMITS = (24, 60, 1000)  # polynomials, terms, bits
 _ROUNDS = 4
 # A singular zero is found to a root of the float precision, so "vanishes" must be this lenient.
@@ -29,25 +29,32 @@ def triangular(
     """Equations in `variables` for the zero near `centre`, each under its first variable, in that order."""
     if not 0 < len(variables) <= _MOST_VARIABLES or sum(map(len, equations)) > _MOST_TERMS:
         return None
-    ring = fmpz_mpoly_ctx.get(("x", len(variables)), "lex")
+    if any(equation.degree > _MOST_DEGREE for equation in equations):
+        return None
     point = [centre[variable] for variable in variables]
-    basis = [_integral(polynomial, ring) for polynomial in lexicographic(filter(None, equations), variables)]
+    basis = lexicographic(filter(None, equations), variables)
     for _ in range(_ROUNDS):
         if not basis or any(polynomial.is_constant() for polynomial in basis):
             return None
-        generators = [part for polynomial in basis for part in _regular_parts(polynomial, point)]
-        ideal: Any = fmpz_mpoly_vec(generators, ring)  # its stub lacks the form that takes limits
-        larger, finished = ideal.buchberger_naive(limits=_BASIS_LIMITS)
-        if not finished:
-            return None
-        previous, basis = basis, sorted(larger.autoreduction(), key=lambda p: p.monomial(0), reverse=True)
+        previous, basis = basis, _groebner([part for p in basis for part in _regular_parts(p, point)])
         if basis == previous:
             converted = [from_lexicographic(polynomial, variables) for polynomial in basis]
             return {min(equation.variables, key=variables.index): equation for equation in converted}
     return None
 
 
-def _regular_parts(polynomial: fmpz_mpoly, point: list[fmpq]) -> list[fmpz_mpoly]:
+def _groebner(polynomials: list[fmpq_mpoly]) -> list[fmpq_mpoly]:
+    """The reduced basis, largest first; empty if it is past the limits."""
+    rationals = polynomials[0].context()
+    integers = fmpz_mpoly_ctx.get(rationals.names(), "lex")
+    # FLINT has Buchberger's algorithm over the integers only, and its stub lacks the form with limits.
+    ideal: Any = fmpz_mpoly_vec([_integral(polynomial, integers) for polynomial in polynomials], integers)
+    basis, finished = ideal.buchberger_naive(limits=_BASIS_LIMITS)
+    reduced = [rationals.from_dict(p.to_dict()) for p in basis.autoreduction()] if finished else []
+    return sorted(reduced, key=lambda polynomial: polynomial.monomial(0), reverse=True)
+
+
+def _regular_parts(polynomial: fmpq_mpoly, point: list[fmpq]) -> list[fmpq_mpoly]:
     """The irreducible factor that vanishes at the point, with its derivatives if they all vanish too."""
     factor = min((factor for factor, _ in polynomial.factor()[1]), key=lambda p: _relative_value(p, point))
     derivatives = [d for d in map(factor.derivative, range(len(point))) if d != 0]
@@ -55,11 +62,11 @@ def _regular_parts(polynomial: fmpz_mpoly, point: list[fmpq]) -> list[fmpz_mpoly
     return [factor, *derivatives] if singular else [factor]
 
 
-def _relative_value(polynomial: fmpz_mpoly, point: list[fmpq]) -> fmpq:
+def _relative_value(polynomial: fmpq_mpoly, point: list[fmpq]) -> fmpq:
     """The size of the value over that of the terms, for which a coordinate near zero counts as 1."""
     value = size = fmpq(0)
     for exponents, coefficient in polynomial.terms():
-        term, bound = fmpq(coefficient), abs(fmpq(coefficient))
+        term, bound = coefficient, abs(coefficient)
         for coordinate, exponent in zip(point, exponents, strict=True):
             term, bound = term * coordinate**exponent, bound * max(abs(coordinate), fmpq(1)) ** exponent
         value, size = value + term, size + bound
@@ -71,10 +78,10 @@ def _integral(polynomial: fmpq_mpoly, ring: fmpz_mpoly_ctx) -> fmpz_mpoly:
     return ring.from_dict({exponents: (value * denominator).p for exponents, value in polynomial.terms()})
 
 
-def from_lexicographic(polynomial: fmpz_mpoly | fmpq_mpoly, variables: Sequence[int]) -> Polynomial:
+def from_lexicographic(polynomial: fmpq_mpoly, variables: Sequence[int]) -> Polynomial:
     return Polynomial(
         {
-            tuple(sorted(v for v, k in zip(variables, exponents, strict=True) for _ in range(k))): fmpq(value)
+            tuple(sorted(v for v, k in zip(variables, exponents, strict=True) for _ in range(k))): value
             for exponents, value in polynomial.terms()
         }
     )
