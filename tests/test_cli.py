@@ -24,6 +24,11 @@ def run(*arguments, stdin=None):
     return CliRunner().invoke(commands.sosopt, list(map(str, arguments)), input=stdin, catch_exceptions=False)
 
 
+@pytest.fixture(autouse=True)
+def no_progress_on_a_slow_machine(monkeypatch):
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", 60)
+
+
 @pytest.fixture
 def proof(tmp_path):
     path = tmp_path / "proof.json"

@@ -26,6 +26,7 @@ _ADVICE = {
     "[": "an index is a whole number right after a name, as in x[1]; group with ( and )",
     "%": "a comment starts with #",
     "\0": "save the file as UTF-8",
+    "\x1b": "remove the terminal's colour codes",
 }
 _LONGEST_QUOTE = 60
 

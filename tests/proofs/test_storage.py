@@ -150,8 +150,10 @@ def test_a_checker_written_from_the_manual_agrees(sample, path):
     ("name", "degree"), [("four_cycle", 2), ("knapsack", 2), ("knapsack", 4), ("disc", 2)]
 )
 def test_that_checker_accepts_what_the_search_finds(name, degree, path):
-    sosopt.solve(read_problem(ROOT / "examples" / f"{name}.txt"), degree).save(path)
+    result = sosopt.solve(read_problem(ROOT / "examples" / f"{name}.txt"), degree)
+    result.save(path)
     assert is_valid(path.read_text())
+    assert str(pickle.loads(pickle.dumps(result))) == str(result)
 
 
 def test_the_example_in_the_manual_is_valid(path):
