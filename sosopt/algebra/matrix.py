@@ -85,6 +85,9 @@ class RationalMatrix:
         product = flint_matrix(self.numerators) * flint_matrix(other.numerators)
         return RationalMatrix(integers(product), self.denominator * other.denominator)
 
+    def transposed(self) -> RationalMatrix:
+        return RationalMatrix(self.numerators.T, self.denominator)
+
     def over(self, denominator: int) -> np.ndarray:
         """The numerators over a multiple of this matrix's denominator."""
         factor = denominator // self.denominator

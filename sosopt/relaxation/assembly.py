@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from scipy import sparse
 
 from ..algebra import Polynomial, RationalMatrix, Rules
 from ..algebra.clock import check_time, stage
+from ..algebra.echelon import Vector
+from ..algebra.matrix import common_denominator
 from ..algebra.monomials import multiply
 from ..algebra.shape import Shape
 from ..algebra.system import beyond
@@ -106,6 +108,41 @@ class Relaxation:
             Polynomial({m: fmpq(entry, below) for m, entry in zip(monomials, row, strict=True) if entry})
             for row in block.frame.numerators.tolist()
         )
+
+    @cached_property
+    def _exact_terms(self) -> list[tuple[list[int], np.ndarray, np.ndarray, int]]:
+        """For each block: its keys, which one each monomial·monomial·term has, and the terms' coefficients."""
+        order, described = self.quotient.order, []
+        for block in self.blocks:
+            terms = self.quotient.system.product(block.factors).terms
+            squares = order.products(block.monomials, block.monomials)
+            keys = self.quotient.keys(order.products(squares, order.rows(terms)))
+            size = len(block.monomials)
+            keys, places = np.unique(keys, return_inverse=True)
+            places = places.reshape(size, size, len(terms))
+            described.append((keys.tolist(), places, *common_denominator(terms.values())))
+        return described
+
+    def coefficients(self, vector: Vector) -> np.ndarray:
+        """A reduced polynomial by the columns of `full_matrix`."""
+        return np.array([float(vector.get(key, 0)) for key in self.keys.tolist()])
+
+    def moment_values(self, moments: RationalMatrix) -> dict[int, fmpq]:
+        """The value of each key, standard or not, for a column of moments."""
+        given = zip(self.keys.tolist(), moments.numerators[:, 0], strict=True)
+        return self.quotient.extend({key: fmpq(value, moments.denominator) for key, value in given})
+
+    def unzoomed(self, lowers: list[RationalMatrix]) -> tuple[Relaxation, list[RationalMatrix]]:
+        """The relaxation in its own bases, and factors of Gram matrices in those; see `zoom`."""
+        return self, lowers
+
+    def exact_moment_matrices(self, moments: RationalMatrix) -> Iterator[RationalMatrix]:
+        """`full_matrix` @ moments without rounding, for a column of moments."""
+        values, zero = self.moment_values(moments), fmpq()
+        for block, (keys, places, coefficients, below) in zip(self.blocks, self._exact_terms, strict=True):
+            table, denominator = common_denominator(values.get(key, zero) for key in keys)
+            matrix = RationalMatrix(table[places] @ coefficients, denominator * below)
+            yield matrix if block.frame is None else matrix.congruence(block.frame.transposed())
 
     def with_bound(self, bound: fmpq) -> Relaxation:
         """Fix the free constant of a relaxation whose last block is M = -objective: M becomes bound - objective."""

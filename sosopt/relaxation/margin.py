@@ -68,7 +68,7 @@ class MarginProgram:
         return x - margin * self._identity
 
     def _moments(self, y: np.ndarray) -> np.ndarray:
-        moments = np.zeros(len(self.relaxation.keys))
+        moments = np.zeros(self.relaxation.full_matrix.shape[1])
         if self._pivot is not None:
             rest = moments[self.relaxation.first_column :]
             rest[:] = y

@@ -73,8 +73,7 @@ def sparsest(relaxation: Relaxation, entry: int, solver: str) -> np.ndarray:
 
 def lowest_moments(relaxation: Relaxation, objective: Polynomial, solver: str) -> np.ndarray:
     """Moments with E[1] = 1 and the least E[objective]."""
-    reduced = relaxation.quotient.reduce(objective)
-    cost = np.array([float(reduced.get(key, 0)) for key in relaxation.keys[1:].tolist()])
+    cost = relaxation.coefficients(relaxation.quotient.reduce(objective))[1:]
     sdp = SDP(relaxation.cone, relaxation.full_matrix[:, 1:], relaxation.constants, cost)
     return np.concatenate([[1.0], run(sdp, solver, 1e-8).y])
 

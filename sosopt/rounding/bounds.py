@@ -139,7 +139,7 @@ class BoundSearch:
         search = IdentitySearch(
             self._solver, lambda found: found.bound is not None and found.bound >= optimum
         )
-        identity = search.near(self.relaxation.with_bound(optimum), self.pair.grams)
+        identity = search.near(self.relaxation.with_bound(optimum), self.pair)
         self.is_sharp = self.is_accurate = identity is not None
         return identity
 
@@ -163,7 +163,7 @@ class BoundSearch:
         if not has_weight_on_m(self.relaxation, self._central(), self._solver):
             return None
         search = IdentitySearch(self._solver, lambda found: found.bound is not None, readable=False)
-        if (identity := search.near(self.relaxation, self._central().grams)) is None:
+        if (identity := search.near(self.relaxation, self._central())) is None:
             solution = self.pair.solution
             value = float((exactly(self._program.values(self.pair)[0]) + self._offset) * self._unit)
             self.failure = (
@@ -181,7 +181,7 @@ class BoundSearch:
         return self._rounded()
 
     def _refined(self) -> Identity | None:
-        identity = lifted(self.relaxation, self.pair.grams, self._solver) if self._has_optimum else None
+        identity = lifted(self.relaxation, self.pair, self._solver) if self._has_optimum else None
         return identity if identity is not None and identity.bound is not None else None
 
 

@@ -125,9 +125,10 @@ class Corrector:
     def _waiting(self) -> list[int]:
         """Entries not yet in the span, the most promising last. Those with a new pivot go in at once."""
         relaxation = self._relaxation
-        unsolved = np.array([key not in self._solved for key in relaxation.keys.tolist()], float)
-        wanted = abs(relaxation.full_matrix) @ unsolved > 0
-        wanted |= np.repeat([b.frame is not None for b in relaxation.blocks], np.diff(relaxation.cone.starts))
+        wanted = np.repeat([b.frame is not None for b in relaxation.blocks], np.diff(relaxation.cone.starts))
+        if not wanted.all():
+            unsolved = np.array([key not in self._solved for key in relaxation.keys.tolist()], float)
+            wanted |= abs(relaxation.full_matrix) @ unsolved > 0
         entries = [entry for entry in np.flatnonzero(wanted).tolist() if entry != self._fixed]
         products, sides = [], {}
         for block, i, j in self._locate(entries):

@@ -35,9 +35,7 @@ def residual(relaxation: Relaxation, grams: Grams) -> Vector:
 
 def as_floats(relaxation: Relaxation, vector: Vector) -> np.ndarray:
     """A residual by the columns of `relaxation.matrix`."""
-    return np.array(
-        [float(vector.get(key, 0)) for key in relaxation.keys[relaxation.first_column :].tolist()]
-    )
+    return relaxation.coefficients(vector)[relaxation.first_column :]
 
 
 def scalar_square(weight: fmpq, factors: Sequence[int], base: Polynomial) -> GramBlock:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import fmpq
 
-from ..algebra import Monomial
+from ..algebra import Monomial, RationalMatrix
 from ..algebra.clock import stage
 from ..algebra.echelon import Echelon
-from ..algebra.matrix import nearest_integers
 from ..relaxation.assembly import Relaxation, assemble_blocks
 from ..relaxation.margin import moment_margin, solve_margin
 from ..relaxation.programs import Pair
@@ -65,11 +64,9 @@ class Moments:
                 q for q in _SMALL_DENOMINATORS if moment_margin(self.relaxation, np.rint(self.values * q)) > 0
             )
             denominator = min(denominator, next(small, denominator))
-        numerators = nearest_integers(self.values * denominator).tolist()
-        keys = self.relaxation.keys.tolist()
-        return self.relaxation.quotient.extend(
-            {key: fmpq(numerator, denominator) for key, numerator in zip(keys, numerators, strict=True)}
-        )
+        values = self.relaxation.moment_values(RationalMatrix.rounded(self.values[:, None], denominator))
+        mass = values[0]
+        return values if mass == 1 else {key: value / mass for key, value in values.items()}
 
 
 def by_monomial(relaxation: Relaxation, values: dict[int, fmpq], rows: np.ndarray) -> dict[Monomial, fmpq]:
@@ -89,15 +86,21 @@ def central_moments(
     Where no moment matrix is definite, some squares sum to zero, and their bases are in every kernel. Those
     kernels become linear equations on the moments, and the bases shrink, until an interior appears.
     """
+    search = IdentitySearch(solver, lambda identity: identity.is_valid, readable=False)
     while relaxation.blocks:
         pair = pair or solve_margin(relaxation, solver)
-        moments = Moments.of(relaxation, pair.moments)
-        if not exact or (moments is not None and moments.margin > 0):
-            return moments
-        search = IdentitySearch(solver, lambda identity: identity.is_valid, readable=False)
-        identity = search.near(relaxation, pair.grams)
-        if identity is None or identity.strict_weights:
-            return moments if identity is None else None
+        if not exact:
+            return Moments.of(relaxation, pair.moments)
+        for level, solved in search.levels(relaxation, pair):
+            moments = Moments.of(level, solved.moments)
+            if moments is not None and moments.margin > 0:
+                return moments
+            if identity := search.at_level(level, solved):
+                break
+        else:
+            return Moments.of(relaxation, pair.moments)
+        if identity.strict_weights:
+            return None
         relaxation, pair = _without_kernels(relaxation, identity), None
     return None
 

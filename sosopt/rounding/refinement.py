@@ -1,137 +1,169 @@
-"""Refining singular Gram matrices beyond double precision, by Newton's method on their low-rank factors.
+"""Refining a singular solution beyond double precision, by Newton's method on the optimality conditions.
 
-The steps are computed in floating point, but from exact residuals, and are summed exactly. Each step then gains
-about ten digits at a regular solution; at a singular one the error halves.
+The unknowns are factors L of the Gram matrices and the moments y. The terms of L·Lᵀ must cancel, and S(y)·L = 0
+for the moment matrices S(y). Without the second condition the kernel would be a double root; with it the
+solution is regular whenever the two ranks add up to the size. Steps are computed in floating point, but from
+exact residuals, and are summed exactly.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from flint import fmpq
 from scipy import sparse
 
 from ..algebra import RationalMatrix
 from ..algebra.clock import check_time, stage
 from ..algebra.matrix import gram_of_rows, nearest_integers
 from ..relaxation.assembly import Relaxation
+from ..relaxation.programs import Pair
 from ..sdp import triangle
 from .identity import as_floats, residual
 
 # The Jacobian is dense. These bound its entries, and the flops for which QR is worth its greater accuracy.
 _MOST_JACOBIAN_ENTRIES = 60_000_000
-_MOST_QR_FLOPS = 1e9
+_MOST_QR_FLOPS = 2e9
 _FLOP_BUDGET = 3e11
-_MOST_STEPS = 80
-_PATIENCE = 3  # steps in a row that may fail to halve the residual
-_STALE_GAIN = 1e-3  # a step that gains less than this calls for a new Jacobian
-_GUARD_BITS = 40
+# The proximal term that makes the Newton system definite: the least that QR, and Cholesky, can resolve.
+_QR_DAMPING, _CHOLESKY_DAMPING = 1e-11, 1e-7
+_MOST_STEPS = 100
+_PATIENCE = 4  # steps in a row that may fail to halve the residual
+_STALE_GAIN = 0.03  # a step that gains less than this calls for a new Jacobian
+# An eigenvalue this far below the moment matrix's, in the same direction, is surely zero.
+_SURELY_ZERO = 1e-8
+_FLOAT_BITS, _GUARD_BITS = 60, 40
 
 
 @dataclass(frozen=True)
-class Factors:
-    """Gram matrices L·Lᵀ whose terms sum to `constant`, but for coefficients of at most `residual`."""
+class Iterate:
+    """Exact factors and moments (one column), and how far they are from the conditions."""
 
+    relaxation: Relaxation
     lowers: Sequence[RationalMatrix]
-    residual: float = np.inf
-    constant: fmpq = fmpq(0)  # noqa: RUF009 - immutable
+    moments: RationalMatrix
 
     @staticmethod
-    def of(lowers: Sequence[np.ndarray]) -> Factors:
-        return Factors([RationalMatrix.rounded(lower, 2**60) for lower in lowers])
+    def of(relaxation: Relaxation, pair: Pair) -> Iterate:
+        slack = relaxation.full_matrix @ pair.moments
+        size = max(np.abs(slack).max(), 1e-300)
+        lowers, cone = [], relaxation.cone
+        for gram, dual in zip(cone.unpack(pair.grams / np.abs(pair.grams).max()), cone.unpack(slack / size), strict=True):
+            values, vectors = np.linalg.eigh(gram)
+            kept = values > _SURELY_ZERO * np.abs((vectors * (dual @ vectors)).sum(axis=0))
+            lowers.append(RationalMatrix.rounded(vectors[:, kept] * np.sqrt(values[kept]), 2**_FLOAT_BITS))
+        return Iterate(relaxation, lowers, RationalMatrix.rounded(pair.moments[:, None] / size, 2**_FLOAT_BITS))
 
+    @cached_property
     def grams(self) -> list[RationalMatrix]:
         return [RationalMatrix(gram_of_rows(lower.numerators), lower.denominator**2) for lower in self.lowers]
 
-    def floats(self) -> list[np.ndarray]:
-        return [lower.to_floats() for lower in self.lowers]
+    @cached_property
+    def sum(self) -> dict:
+        return residual(self.relaxation, self.grams)
+
+    @cached_property
+    def misses(self) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients that fail to cancel, and the entries of S(y)·L."""
+        matrices = self.relaxation.exact_moment_matrices(self.moments)
+        products = [(matrix @ lower).to_floats().ravel() for matrix, lower in zip(matrices, self.lowers, strict=True)]
+        return as_floats(self.relaxation, self.sum), np.concatenate(products)
+
+    @property
+    def residual(self) -> float:
+        return max(float(np.abs(miss).max(initial=0)) for miss in self.misses)
+
+    @property
+    def is_refinable(self) -> bool:
+        unknowns, equations = sum(lower.numerators.size for lower in self.lowers), len(self.relaxation.keys)
+        return unknowns > 0 and max(unknowns, equations) * equations <= _MOST_JACOBIAN_ENTRIES
+
+    def moved(self, factor_step: np.ndarray, moment_step: np.ndarray, denominator: int) -> Iterate:
+        parts = np.split(factor_step, np.cumsum([lower.numerators.size for lower in self.lowers])[:-1])
+        moment_step = np.concatenate([np.zeros(self.relaxation.first_column), moment_step])
+        *lowers, moments = (
+            matrix + RationalMatrix(nearest_integers(part * float(denominator)).reshape(matrix.numerators.shape), denominator)
+            for matrix, part in zip([*self.lowers, self.moments], [*parts, moment_step], strict=True)
+        )
+        return Iterate(self.relaxation, lowers, moments)
 
 
-def can_refine(relaxation: Relaxation, factors: Factors) -> bool:
-    unknowns, equations = sum(lower.numerators.size for lower in factors.lowers), len(relaxation.keys)
-    return max(unknowns, equations) * equations <= _MOST_JACOBIAN_ENTRIES
+class _Newton:
+    """Solves (S + ρ)·dL + Jᵀ·dy = -S·L and J·dL - ρ·dy = -sum/2, where 2·J is the derivative of the sum by L."""
 
-
-class _Linearization:
-    """Least-norm steps from one Jacobian. A last equation keeps the trace, or shrinking L would solve it all."""
-
-    def __init__(self, relaxation: Relaxation, lowers: Sequence[np.ndarray], damping: float) -> None:
+    def __init__(self, point: Iterate) -> None:
         from scipy.linalg import qr
 
-        starts, matrix = relaxation.cone.starts, relaxation.matrix
-        parts = [
-            _derivative(matrix[starts[k] : starts[k + 1]], low) for k, low in enumerate(lowers) if low.size
-        ]
-        trace = np.concatenate([lower.ravel() for lower in lowers])
-        self._jacobian = jacobian = np.block([parts, [trace]])
-        lengths = np.linalg.norm(jacobian, axis=1)
-        self._scales = 1 / np.maximum(lengths, 1e-3 * lengths.max())
-        jacobian *= self._scales[:, None]
-        self.flops = float(len(jacobian)) ** 2 * (jacobian.shape[1] + len(jacobian))
-        if self.flops <= _MOST_QR_FLOPS:
-            stacked = np.vstack([jacobian.T, max(damping, 1e-13) * np.eye(len(jacobian))])
-            self._upper = qr(stacked, mode="r", overwrite_a=True, check_finite=False)[0][: len(jacobian)]
+        relaxation = point.relaxation
+        lowers = [lower.to_floats() for lower in point.lowers]
+        equations, starts = relaxation.matrix.shape[1], relaxation.cone.starts
+        self.flops = float(equations) ** 2 * (sum(lower.size for lower in lowers) + equations)
+        accurate = self.flops <= _MOST_QR_FLOPS
+        damping = max(_QR_DAMPING if accurate else _CHOLESKY_DAMPING, point.residual)
+        self._weights, parts = [], []
+        slacks = relaxation.cone.unpack(relaxation.full_matrix @ point.moments.to_floats().ravel())
+        for k, (slack, lower) in enumerate(zip(slacks, lowers, strict=True)):
+            values, vectors = np.linalg.eigh(slack)
+            self._weights.append((vectors / np.sqrt(np.abs(values) + damping)).T)
+            if lower.size:
+                moved = _moment_products(relaxation.matrix[starts[k] : starts[k + 1]], lower)
+                parts.append((self._weights[-1] @ moved).reshape(equations, lower.size))
+        self._shapes = [lower.shape for lower in lowers]
+        self._jacobian = jacobian = np.hstack(parts)
+        if accurate:
+            stacked = np.vstack([jacobian.T, np.sqrt(damping) * np.eye(equations)])
+            self._upper = qr(stacked, mode="r", overwrite_a=True, check_finite=False)[0][:equations]
         else:
-            shift = max(damping**2, 1e-16 * len(jacobian))
-            self._upper = np.linalg.cholesky(jacobian @ jacobian.T + shift * np.eye(len(jacobian))).T
+            normal = jacobian @ jacobian.T
+            normal[np.diag_indices(equations)] += damping + 1e-14 * normal.diagonal()
+            self._upper = np.linalg.cholesky(normal).T
 
-    def step(self, miss: np.ndarray) -> np.ndarray:
+    def _weighted(self, vector: np.ndarray, transposed: bool) -> np.ndarray:
+        parts = np.split(vector, np.cumsum([rows * columns for rows, columns in self._shapes])[:-1])
+        return np.concatenate(
+            [
+                ((weight.T if transposed else weight) @ part.reshape(shape)).ravel()
+                for weight, part, shape in zip(self._weights, parts, self._shapes, strict=True)
+            ]
+        )
+
+    def step(self, uncancelled: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from scipy.linalg import cho_solve
 
-        target = np.append(miss, 0.0) * self._scales
-        return -self._jacobian.T @ cho_solve((self._upper, False), target, check_finite=False)
+        rest, moments = self._weighted(products, False), np.zeros(len(uncancelled))
+        # The second pass repairs what the normal equations lose.
+        for _ in range(2):
+            change = cho_solve((self._upper, False), uncancelled / 2 - self._jacobian @ rest, check_finite=False)
+            rest, moments = rest + self._jacobian.T @ change, moments + change
+        return -self._weighted(rest, True), moments
 
 
-def _derivative(rows: sparse.csr_array, lower: np.ndarray) -> np.ndarray:
-    """The derivative of rowsᵀ·pack(L·Lᵀ) by the entries of L."""
+def _moment_products(rows: sparse.csr_array, lower: np.ndarray) -> np.ndarray:
+    """S·L for the matrix S that each column packs, as a stack."""
     size, entries = len(lower), rows.tocoo()
     left, right, weights = (part[entries.row] for part in triangle(size))
-    values = np.tile(entries.data * weights, 2)
-    places = (
-        np.concatenate([entries.col * size + left, entries.col * size + right]),
-        np.concatenate([right, left]),
-    )
-    return (sparse.coo_array((values, places), shape=(rows.shape[1] * size, size)) @ lower).reshape(
-        rows.shape[1], -1
-    )
+    values = np.tile(entries.data * weights / 2, 2)
+    places = np.concatenate([entries.col * size + left, entries.col * size + right]), np.concatenate([right, left])
+    stacked = sparse.coo_array((values, places), shape=(rows.shape[1] * size, size))
+    return (stacked @ lower).reshape(rows.shape[1], *lower.shape)
 
 
 @stage("rounding")
-def refine(relaxation: Relaxation, start: Factors, bits: int) -> Factors:
-    """Factors of the same ranks with a residual of 2^-bits, or the best reached."""
-    unit = 2 ** (bits + _GUARD_BITS)
-    lowers = [
-        RationalMatrix(lower.over(max(unit, lower.denominator)), max(unit, lower.denominator))
-        for lower in start.lowers
-    ]
-    best, linearization = Factors(lowers), None
+def refine(point: Iterate, bits: int) -> Iterate:
+    """An iterate with a residual of 2^-bits, or the best reached."""
+    best, newton = point, None
     previous, idle, flops = np.inf, 0, 0.0
     for _ in range(_MOST_STEPS):
         check_time()
-        exact = residual(relaxation, Factors(lowers).grams())
-        miss = as_floats(relaxation, exact)
-        size = float(np.abs(miss).max(initial=0))
+        size = point.residual
         idle = 0 if size < best.residual / 2 else idle + 1
-        if size < best.residual:
-            best = Factors(lowers, size, exact.get(0, fmpq()))
+        best = point if size < best.residual else best
         if size <= 2.0**-bits or size > 1 or idle > _PATIENCE or flops > _FLOP_BUDGET:
             break
-        if linearization is None or size > _STALE_GAIN * previous:
-            linearization = _Linearization(relaxation, Factors(lowers).floats(), size)
-            flops += linearization.flops
-        lowers, previous = _moved(lowers, linearization.step(miss)), size
+        if newton is None or size > _STALE_GAIN * previous:
+            newton = _Newton(point)
+            flops += newton.flops
+        point, previous = point.moved(*newton.step(*point.misses), 2 ** (bits + _GUARD_BITS)), size
     return best
-
-
-def _moved(lowers: Sequence[RationalMatrix], step: np.ndarray) -> list[RationalMatrix]:
-    parts = np.split(step, np.cumsum([lower.numerators.size for lower in lowers])[:-1])
-    return [
-        RationalMatrix(
-            lower.numerators
-            + nearest_integers(part * float(lower.denominator)).reshape(lower.numerators.shape),
-            lower.denominator,
-        )
-        for lower, part in zip(lowers, parts, strict=True)
-    ]

@@ -122,7 +122,7 @@ def _atoms(
     for half in range(1, (degree + 1) // 2):
         values, vectors = np.linalg.eigh(matrix)
         rank = _rank(values)
-        if rank > _MOST_ATOMS:
+        if rank > _MOST_ATOMS or not values[-rank] > 0:
             break
         found = _common_eigenvalues(moment, rules, half, vectors[:, -rank:] * np.sqrt(values[-rank:]), random)
         atoms = found or atoms

@@ -1,0 +1,105 @@
+"""A relaxation restated in the bases in which its last solution is perfectly conditioned.
+
+The bases are scaled by the square roots of the Gram matrices, the moments are recombined to make the columns
+orthonormal again, and the data are recomputed exactly. Solving that in double precision resolves about ten more
+digits of the original problem, and it can be repeated. This is what tells a tiny margin from none, and what
+copes with monomials of high degree or far from the origin.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+
+from ..algebra import RationalMatrix
+from ..algebra.clock import check_time, stage
+from ..algebra.echelon import Vector
+from ..sdp import triangle
+from .assembly import Relaxation
+from .programs import Pair
+
+# Eigenvalues below this, or below the solver's error with some room, are not trusted.
+_DEEPEST_STEP = 1e-10
+_BASIS_GRID, _MOMENT_GRID = 2**32, 2**14
+_DEPENDENT = 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Zoomed(Relaxation):
+    """`base` with each basis multiplied by its `turns`, and moments `moment_frame` @ y. Column 0 alone has E[1]."""
+
+    base: Relaxation = field(kw_only=True)
+    turns: tuple[RationalMatrix, ...] = field(kw_only=True)
+    moment_frame: RationalMatrix = field(kw_only=True)
+
+    def coefficients(self, vector: Vector) -> np.ndarray:
+        exact = RationalMatrix.of([[vector.get(key, fmpq()) for key in self.keys.tolist()]])
+        return (exact @ self.moment_frame).to_floats()[0]
+
+    def moment_values(self, moments: RationalMatrix) -> dict[int, fmpq]:
+        return super().moment_values(self.moment_frame @ moments)
+
+    def unzoomed(self, lowers: list[RationalMatrix]) -> tuple[Relaxation, list[RationalMatrix]]:
+        return self.base, [turn.transposed() @ lower for turn, lower in zip(self.turns, lowers, strict=True)]
+
+    @property
+    def constants(self) -> np.ndarray:  # type: ignore[override]
+        return self.full_matrix[:, [0]].toarray().ravel()
+
+
+def zoom_cost(relaxation: Relaxation) -> int:
+    """The number of exact entries that a zoom computes, with a charge for each matrix."""
+    return sum(len(block.monomials) ** 2 + 50 for block in relaxation.blocks) * len(relaxation.keys)
+
+
+@stage("assembly")
+def zoom(relaxation: Relaxation, pair: Pair) -> Zoomed:
+    cone, floor = relaxation.cone, min(max(_DEEPEST_STEP, 100 * pair.solution.error), 1e-3)
+    turns = []
+    for gram in cone.unpack(pair.grams / np.abs(pair.grams).max()):
+        values, vectors = np.linalg.eigh(gram)
+        turns.append(RationalMatrix.rounded((vectors * np.sqrt(np.abs(values) + floor)).T, _BASIS_GRID))
+    frame = _orthonormalizer(_turned_columns(relaxation, turns), int(0 in relaxation.keys[:1]))
+    base = relaxation
+    if isinstance(relaxation, Zoomed):
+        base, frame = relaxation.base, relaxation.moment_frame @ frame
+        turns = [turn @ earlier for turn, earlier in zip(turns, relaxation.turns, strict=True)]
+    blocks = tuple(block.within(turn) for block, turn in zip(base.blocks, turns, strict=True))
+    turned, columns = replace(base, blocks=blocks), []
+    for column in frame.numerators.T:
+        check_time()
+        matrices = turned.exact_moment_matrices(RationalMatrix(column[:, None], frame.denominator))
+        columns.append(cone.pack(matrix.to_floats() for matrix in matrices))
+    matrix = sparse.csr_array(np.array(columns).T)
+    return Zoomed(
+        base.quotient, blocks, base.keys, matrix, base.free_constant, base=base, turns=tuple(turns), moment_frame=frame
+    )
+
+
+def _turned_columns(relaxation: Relaxation, turns: list[RationalMatrix]) -> np.ndarray:
+    """The matrix in the new bases, in floating point: good enough to choose the new moments by."""
+    columns, parts = relaxation.full_matrix.toarray().T, []
+    for start, turn in zip(relaxation.cone.starts, turns, strict=False):
+        left, right, weights = triangle(len(turn))
+        stack = np.empty((len(columns), len(turn), len(turn)))
+        stack[:, left, right] = stack[:, right, left] = columns[:, start : start + len(left)] / weights
+        parts.append((turn.to_floats() @ stack @ turn.to_floats().T)[:, left, right] * weights)
+    return np.hstack(parts).T
+
+
+def _orthonormalizer(columns: np.ndarray, special: int) -> RationalMatrix:
+    """C such that columns @ C is orthonormal. The first `special` columns are used by no other."""
+    from scipy.linalg import qr, solve_triangular
+
+    count = columns.shape[1]
+    basis, upper, order = qr(columns[:, special:], mode="economic", pivoting=True, check_finite=False)
+    rank = int((np.abs(upper.diagonal()) > _DEPENDENT * np.abs(columns).max()).sum())
+    frame = np.zeros((count, special + rank))
+    frame[special + order[:rank], special:] = solve_triangular(upper[:rank, :rank], np.eye(rank))
+    if special:
+        frame[:, 0] = np.eye(count)[0] - frame[:, 1:] @ (basis[:, :rank].T @ columns[:, 0])
+        frame[:, 0] /= max(np.linalg.norm(columns @ frame[:, 0]), _DEPENDENT)
+    return RationalMatrix.rounded(frame, _MOMENT_GRID)
