@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-# Below this size, waking a second thread costs more than it saves.
-THREADED_BLOCK = 400
+# Below this size a solve is thousands of short BLAS calls. A second thread gains little on those, and when
+# another program wants a core, waiting for that thread makes them many times slower.
+THREADED_BLOCK = 1500
 
 
 @lru_cache(maxsize=2)

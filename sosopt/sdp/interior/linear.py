@@ -1,8 +1,8 @@
 """The linear system behind every Newton direction: dx = target - Ã dy and Ãᵀ dx = demand.
 
 Ã is the program's matrix in a point's coordinates. On a degenerate program its condition number grows like
-1/μ. The Schur matrix ÃᵀÃ squares that and gives out near μ = 1e-8; the QR factorisation of Ã, which costs
-much more on large blocks, lasts until about 1e-14.
+1/μ. The Schur matrix ÃᵀÃ squares that, so past μ = 1e-8 its factor is only a preconditioner. The QR
+factorisation of Ã lasts until about 1e-14, but costs much more on large blocks.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,9 @@ from sosopt.sdp.problem import SDP
 
 # Relative shifts of the Schur matrix's diagonal, tried in turn: rounding alone can make it indefinite.
 _SHIFTS = (1e-15, 1e-13, 1e-11, 1e-8, 1e-4)
-_MOST_REFINEMENTS = 12
+_MOST_REFINEMENTS = 30
+# A search direction of which less than this share is new is mostly rounding error.
+_LEAST_NOVELTY = 1e-6
 # Columns in a panel of the blocked QR factorisation.
 _PANEL = 64
 # A Cholesky factorisation of the first size, or a strip of the second width, takes well under a second.
@@ -32,7 +34,11 @@ class LinearSystem(Protocol):
 
 
 class NormalEquations:
-    """Conjugate gradients on ÃᵀÃ, preconditioned by the Cholesky factor of the shifted Schur matrix."""
+    """Conjugate gradients on ÃᵀÃ, preconditioned by the Cholesky factor of the shifted Schur matrix.
+
+    The factor is wrong only along the optimal face. With every direction kept orthogonal to all the earlier
+    ones, each of the face's dimensions costs about one more pass.
+    """
 
     def __init__(
         self, sdp: SDP, point: Point, allowance: float, schur: SchurMatrix, pause: Callable[[], None]
@@ -43,26 +49,38 @@ class NormalEquations:
         self._pause = pause
 
     def solve(self, target: np.ndarray, demand: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        searches, images = (
+            np.empty((_MOST_REFINEMENTS, len(demand))),
+            np.empty((_MOST_REFINEMENTS, len(target))),
+        )
         y, x = np.zeros(len(demand)), target
         residual = self._backward(x) - demand
         best = (np.inf, y, x)
-        search, previous = y, np.inf
-        for _ in range(_MOST_REFINEMENTS):
+        for count in range(1, _MOST_REFINEMENTS + 1):
             self._pause()
-            preconditioned = self._precondition(residual)
-            energy = residual @ preconditioned
-            if not energy > 0:
+            if not self._extend(searches[:count], images[:count], self._precondition(residual)):
                 break
-            search, previous = preconditioned + energy / previous * search, energy
-            image = self._forward(search)
-            step = (residual @ search) / (image @ image)
+            steps = searches[:count] @ residual
             # dx is updated, not recomputed from dy, so that each pass also repairs the last one's rounding.
-            y, x = y + step * search, x - step * image
+            y, x = y + steps @ searches[:count], x - steps @ images[:count]
             residual = self._backward(x) - demand
             best = min(best, (largest(residual), y, x), key=lambda candidate: candidate[0])
             if best[0] <= self._allowance:
                 break
         return best[1], best[2]
+
+    def _extend(self, searches: np.ndarray, images: np.ndarray, search: np.ndarray) -> bool:
+        """Fill the last rows so that images = Ã searches stay orthonormal, unless `search` adds nothing."""
+        image = self._forward(search)
+        length = np.linalg.norm(image)
+        for _ in range(2):  # once leaves too much of the earlier images when most of this one cancels
+            overlaps = images[:-1] @ image
+            search, image = search - overlaps @ searches[:-1], image - overlaps @ images[:-1]
+        remainder = np.linalg.norm(image)
+        if not remainder > _LEAST_NOVELTY * length:
+            return False
+        searches[-1], images[-1] = search / remainder, image / remainder
+        return True
 
     def _forward(self, y: np.ndarray) -> np.ndarray:
         return self._point.scale_slack(self._sdp.matrix @ y)
