@@ -1,6 +1,6 @@
 """SDPs as an expert would write them by hand, in plain NumPy and SciPy: the yardstick for whole calls.
 
-A monomial is a sorted tuple of variable indices, such as (0, 0, 3), and a polynomial maps monomials to numbers.
+A monomial is a sorted tuple of variable indices, such as (0, 0, 3); a polynomial maps monomials to numbers.
 The unknowns are the moments other than E[1] = 1, so a program's value leaves out the objective's constant.
 """
 
@@ -11,7 +11,7 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 from scipy import sparse
 
-from sosopt.sdp import SDP, Cone, triangle
+from sosopt.sdp import SDP, Cone, Outcome, Settings, solve, triangle
 
 Monomial = tuple[int, ...]
 Polynomial = Mapping[Monomial, float]
@@ -129,3 +129,34 @@ def time_scs(sdp: SDP, eps: float = 1e-7) -> tuple[float, float]:
         )
         runs.append((time.perf_counter() - start, float(result["info"]["pobj"])))
     return min(runs)
+
+
+def compare_solvers() -> None:
+    """Print, for each family, the seconds of the native solvers at 1e-8 and of SCS alone at 1e-7."""
+    programs = {
+        **{f"ball 20, seed {seed}": quartic_on_ball(20, random_polynomial(20, 4, seed)) for seed in range(4)},
+        "ball 10": quartic_on_ball(10, random_polynomial(10, 4, 0)),
+        "ball 25": quartic_on_ball(25, random_polynomial(25, 4, 0)),
+        "sphere 20": quartic_on_sphere(20, random_polynomial(20, 4, 0)),
+        "max-cut 14": max_cut(14, random_graph(14, 0)),
+        "max-cut 20": max_cut(20, random_graph(20, 0)),
+        "clique 30": clique_number(30, random_graph(30, 0)),
+        "degree 8 on ball 5": polynomial_on_ball(5, random_polynomial(5, 8, 0), 8),
+    }
+    print("| program | largest block | unknowns | `splitting` | `interior` | SCS alone |")
+    for name, sdp in programs.items():
+        splitting = _time_native(sdp, "splitting")
+        interior = _time_native(sdp, "interior") if len(sdp.cost) <= 2000 else ""
+        shape = f"{max(sdp.cone.sizes)} | {len(sdp.cost):,}"
+        print(f"| {name} | {shape} | {splitting} | {interior} | {time_scs(sdp)[0]:.2f} |", flush=True)
+
+
+def _time_native(sdp: SDP, solver: str) -> str:
+    solve(sdp, solver, Settings(deadline=0.0))  # loads the solver's modules
+    start = time.perf_counter()
+    outcome = solve(sdp, solver).outcome
+    return f"{time.perf_counter() - start:.2f}" if outcome is Outcome.SOLVED else outcome
+
+
+if __name__ == "__main__":
+    compare_solvers()

@@ -15,7 +15,7 @@ _QUICK_SECONDS = 0.15
 _PATIENT_SECONDS = 5.0
 # The limits on an interior-point solve that nobody asked for by name.
 _AFFORDABLE_SECONDS, _AFFORDABLE_BYTES = 120.0, 2 * 10**9
-# When the interior-point method stops below this error it has run out of digits, and no other would do better.
+# An interior-point solve that stops below this error has run out of digits, and no other would do better.
 _OUT_OF_DIGITS = 1e-6
 
 
@@ -55,6 +55,6 @@ def _affordable(sdp: SDP, solver: str, seconds: float) -> bool:
 
 
 def _splitting_budget(sdp: SDP, rival_seconds: float) -> int | None:
-    """The iterations that take as long as the rival would, so a stall at most doubles the time; None if too few."""
+    """As many iterations as the rival would last, so a stall only doubles the time; None if too few."""
     iterations = int(rival_seconds / splitting_iteration_seconds(sdp))
     return iterations if rival_seconds > _QUICK_SECONDS and iterations >= _TYPICAL_ITERATIONS else None

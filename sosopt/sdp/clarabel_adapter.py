@@ -24,7 +24,7 @@ _CLAIMS = {
     "AlmostDualInfeasible": Outcome.UNBOUNDED,
     "MaxTime": Outcome.OUT_OF_TIME,
 }
-# Clarabel can be stopped only between iterations. In a longer solve than this, one of them is too long a wait.
+# Clarabel stops only between iterations. In a longer solve than this, one of them is too long a wait.
 _PROMPT_SECONDS = 3.0
 
 

@@ -1,6 +1,6 @@
 """What each solver needs for a program of a given shape.
 
-The times are fitted to runs on one core, and are good to a factor of about 3. Only their ratios choose a solver,
+The times are rough fits to runs on one core. They are formulas of the shape and never read a clock,
 so the choice does not depend on the machine or on its load.
 """
 

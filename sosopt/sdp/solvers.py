@@ -7,13 +7,15 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
+import numpy as np
+
 from sosopt.sdp.accuracy import Attempt, empty_attempt, judge
 from sosopt.sdp.choice import plan, settles
 from sosopt.sdp.presolve import Method, run_presolved
 from sosopt.sdp.problem import SDP, Outcome, Settings, Solution, SolverUnavailableError
 from sosopt.sdp.threads import blas_threads
 
-# Each module defines solve_with_<name>. They are imported on first use, with the heavy packages that they need.
+# Each module defines solve_with_<name>. It is imported on first use, with the heavy packages that it needs.
 _MODULES = {
     "clarabel": "clarabel_adapter",
     "interior": "interior.method",
@@ -37,12 +39,13 @@ def check_solver(name: str) -> None:
 
 
 def solve(sdp: SDP, solver: str = "auto", settings: Settings = _DEFAULTS) -> Solution:
-    """Solve with the solver of this name. Bad luck is an outcome; only an unusable solver or Ctrl-C raises."""
+    """Solve with the solver of this name. Only an unusable solver or Ctrl-C raises; all else is an outcome."""
     name = solver.lower()
-    if name == "auto":
-        return _solve_automatically(sdp, settings)
     check_solver(name)
-    return _solve_with(name, sdp, settings)
+    if not np.isfinite([sdp.matrix_size, sdp.offset_size, sdp.cost_size]).all():
+        y, x = np.zeros(len(sdp.cost)), np.zeros(len(sdp.offset))
+        return Solution(Outcome.FAILED, y, x, np.inf, 0, name, "the program's data are not finite")
+    return _solve_automatically(sdp, settings) if name == "auto" else _solve_with(name, sdp, settings)
 
 
 def _require(package: str, solver: str) -> None:
@@ -96,3 +99,5 @@ def _attempt(method: Method, sdp: SDP, settings: Settings) -> Attempt:
         return run_presolved(method, sdp, settings)
     except MemoryError:
         return empty_attempt(sdp, Outcome.FAILED, "out of memory")
+    except np.linalg.LinAlgError as error:
+        return empty_attempt(sdp, Outcome.FAILED, f"numerical breakdown: {error}")

@@ -21,7 +21,7 @@ def _pools(scipy_is_loaded: bool) -> list[Any]:
 
 @contextmanager
 def blas_threads(largest_block: int) -> Iterator[None]:
-    """Hold BLAS to one thread unless matrices of this size gain from more. It nests, and costs microseconds."""
+    """Hold BLAS to one thread unless matrices of this size gain from more. It nests, and is cheap."""
     pools = _pools("scipy.linalg" in sys.modules) if largest_block < THREADED_BLOCK else []
     counts = [pool.get_num_threads() for pool in pools]
     threaded = [(pool, count) for pool, count in zip(pools, counts, strict=True) if count != 1]

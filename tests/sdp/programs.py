@@ -49,7 +49,7 @@ def planted(sizes, unknowns, seed=0, density=1.0):
 
 
 def infeasible(sizes, unknowns, seed=0):
-    """A definite ray is orthogonal to every column and has product -1 with the offset. The dual is feasible."""
+    """A definite ray kills every column and has product -1 with the offset. The dual is feasible."""
     random, cone = np.random.default_rng(seed), Cone(tuple(sizes))
     ray = sum(complementary_pair(cone, random))
     matrix, offset = random_matrix(cone, unknowns, random), random.normal(size=len(ray))

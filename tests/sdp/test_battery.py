@@ -102,6 +102,11 @@ def test_unreachable_tolerance_is_not_called_solved(solver):
     assert known.sdp.cost @ solution.y == pytest.approx(known.value, rel=1e-2)
 
 
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+def test_data_that_are_not_finite(solver, bad):
+    assert solve(program((2,), [1, 0, 1], [1, bad, 1], [1]), solver).outcome is Outcome.FAILED
+
+
 def test_deadline_in_the_past(solver):
     sdp = planted((4, 3), 6).sdp
     solution = solve(sdp, solver, Settings(deadline=time.monotonic() - 1))

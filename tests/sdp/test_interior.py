@@ -29,7 +29,7 @@ def test_degenerate_margin_program_to_twelve_digits(n, power):
 
 
 def test_the_solution_is_the_centre_of_the_optimal_face():
-    # Maximise y with diag(1 - y, 1 - y, 1 - y, 2 - y) semidefinite: any x of trace 1 on three rows is optimal.
+    # Maximise y with diag(1 - y, 1 - y, 1 - y, 2 - y) semidefinite: every x of trace 1 on 3 rows is best.
     cone = Cone((4,))
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4)))[0]
     offset = cone.pack([rotation @ np.diag([1.0, 1, 1, 2]) @ rotation.T])

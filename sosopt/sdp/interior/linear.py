@@ -105,7 +105,7 @@ def _shifted_cholesky(schur: np.ndarray, pause: Callable[[], None]) -> np.ndarra
 
 
 def _cholesky(lower: np.ndarray, pause: Callable[[], None]) -> np.ndarray | None:
-    """The lower factor, or None. A large one is made in strips, since one LAPACK call cannot be interrupted."""
+    """The lower factor, or None. A large one is made in strips, as a LAPACK call cannot be stopped."""
     if len(lower) <= _UNINTERRUPTED_CHOLESKY:
         factor, failed = lapack.dpotrf(lower, lower=True, clean=False)
         return None if failed else factor

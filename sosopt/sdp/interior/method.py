@@ -31,6 +31,8 @@ _EARLY = 1e-3
 _CHEAP_QR, _AFFORDABLE_QR = 2e7, 4e10
 # A direction may add this share of the current dual residual, or of the one that the tolerance allows.
 _ALLOWANCE = 1e-2
+# No refinement gets a relative residual below this.
+_ROUNDING = 2e-15
 # Off the central path by δ, the range of x is wrong by about δ·√μ; Newton's method squares δ at each step.
 _CENTRED, _MOST_CENTRING_STEPS = 1e-2, 4
 # A program whose QR takes more operations than this gets one centring step only.
@@ -125,8 +127,10 @@ class _Run:
         step = Newton.centred if centring else Newton.advanced
         if not self._use_qr:
             residual = self._dual_residual(point)
-            tolerated = self._settings.tolerance * point.tau * (1 + self._sdp.cost_size)
+            scale = point.tau * (1 + self._sdp.cost_size)
+            tolerated = self._settings.tolerance * scale
             allowance = _ALLOWANCE * (_ALLOWANCE * tolerated if centring else max(tolerated, residual))
+            allowance = max(allowance, _ROUNDING * scale)
             system = NormalEquations(self._sdp, point, allowance, self._schur, self._pause)
             moved = step(Newton(self._sdp, point, system))
             # In exact arithmetic the residual falls in step with μ.
@@ -149,7 +153,7 @@ class _Run:
             raise _OutOfTimeError
 
     def _scored(self, point: Point) -> _Scored:
-        """The error counts x·s too: the two objective values can agree by cancellation long before the end."""
+        """The error counts x·s too: the two objective values can agree by chance long before the end."""
         y, x = point.y / point.tau, point.x / point.tau
         values = 1 + abs(self._sdp.cost @ y) + abs(self._sdp.offset @ x)
         return _Scored(point, max(measure(self._sdp, y, x), point.complementarity / point.tau**2 / values))

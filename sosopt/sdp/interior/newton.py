@@ -62,7 +62,7 @@ class Newton:
         return self._system.solve(-self._offset, self._sdp.cost)
 
     def _direction(self, target: np.ndarray, scalar_target: float, cut: float) -> Direction:
-        """Solve dx + ds = target and κ dτ + τ dκ = scalar_target, removing the share `cut` of each residual."""
+        """Solve dx + ds = target and κ dτ + τ dκ = scalar_target, cutting each residual by this share."""
         point = self._point
         shifted = target - cut * self._slack_residual
         y, x = self._system.solve(shifted, -cut * self._dual_residual)

@@ -1,6 +1,6 @@
 """The Schur matrix, with entries <Aᵢ, W Aⱼ W> summed over the blocks, where W = R Rᵀ.
 
-Each group of blocks takes the cheapest of three formulas. Only the upper triangle of the result is meaningful.
+Each group of blocks takes the cheapest of three formulas. Only the upper triangle is meaningful.
 """
 
 from collections.abc import Callable

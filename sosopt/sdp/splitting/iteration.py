@@ -20,7 +20,7 @@ class Iterate:
     penalty: float  # ρ
     s: np.ndarray
     y: np.ndarray
-    # offset + matrix @ y - s. Its part in the range of the matrix is x's defect over ρ; the rest is s's defect.
+    # offset + matrix @ y - s. Its part in the matrix's range is x's defect over ρ; the rest is s's defect.
     residual: np.ndarray
 
     @cached_property

@@ -153,7 +153,7 @@ class _Run:
         return self._give_up(review.iterate, Outcome.SOLVED, "no further progress") if stalled else None
 
     def _ray(self, iterate: Iterate) -> tuple[float, Attempt]:
-        """With no solution, z drifts along the residual, whose positive and negative parts are the two rays."""
+        """With no solution, z drifts along the residual, whose positive and negative parts are rays."""
         y = self._scaled.columns * self._iteration.fit(iterate.residual)
         x = self._scaled.rows * project(self._sdp.cone, -iterate.residual)
         return best_ray(self._sdp, y, x)

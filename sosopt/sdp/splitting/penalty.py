@@ -1,7 +1,7 @@
 """Step-size control: the choice of ρ in z = s - x/ρ.
 
 The constants were tuned together on moment relaxations over balls, spheres, cuts and cliques, and on margin
-programs. Halving or doubling any one of them changes the iteration counts by about a tenth.
+programs.
 """
 
 import numpy as np
@@ -16,6 +16,8 @@ _EIGENVALUE_RATIO = 0.4
 _LEAST_CHANGE, _LARGEST_CHANGE = 2.0, 10.0
 # The two defects count as balanced within this factor, which also limits one change of the bias.
 _BALANCED = 3.0
+# A drift of s drives the bias far down and then ends at once. The bias is then raised to this power.
+_AFTER_DRIFT = 0.3
 # Reviews before the first decision. Each change lengthens the wait, so that ρ settles, as convergence needs.
 _FIRST_WAIT, _WAIT_GROWTH = 2.0, 1.3
 # A vector this much shorter than the one that it was computed from is rounding noise.
@@ -73,5 +75,7 @@ class PenaltyControl:
         matching = matching_penalty(self._identity, iterate.s, iterate.x)
         if matching is None:
             return push
+        if self._bias < 1 < push:
+            self._bias **= _AFTER_DRIFT
         self._bias *= float(np.clip(push, 1 / _BALANCED, _BALANCED))
         return self._bias * matching / iterate.penalty

@@ -15,7 +15,7 @@ _TRACKED_SHARE = 0.3
 _NEGLIGIBLE_DIRECTION = 1e-3
 # Rayleigh–Ritz steps for one projection, before a full decomposition is the cheaper way to catch up.
 _MOST_PASSES = 3
-# The preconditioner's gaps are at least this share of the spectrum's width, as it is not fresh enough for less.
+# The preconditioner's gaps are at least this share of the spectrum's width: it is too stale for less.
 _LEAST_GAP = 1e-3
 
 
@@ -45,8 +45,8 @@ class Projection:
 class _Tracker:
     """Follows the eigenvectors of one block on the side of zero that has fewer.
 
-    Each Rayleigh–Ritz step adds Davidson's corrections to the last eigenvectors. They are preconditioned by the
-    last full decomposition, which ages slowly, so one step nearly catches up with the matrix.
+    Each Rayleigh–Ritz step adds Davidson's corrections to the last eigenvectors. They are preconditioned by
+    the last full decomposition, which ages slowly, so one step nearly catches up with the matrix.
     """
 
     def __init__(self) -> None:
@@ -97,14 +97,20 @@ class _Tracker:
             values, rotation = values[: rank + _GUARDS], rotation[:, : rank + _GUARDS]
             basis, image = basis @ rotation, image @ rotation
             residual = self.sign * image - basis * values
-            if np.linalg.norm(residual[:, :rank]) <= accuracy:
+            # A vector's angle is about its residual over its gap, and counts in proportion to its value.
+            errors = residual[:, :rank] * (values[:rank] / (values[:rank] - self._edge(values)))
+            if np.linalg.norm(errors) <= accuracy:
                 return values, basis
             corrections = self._corrections(values, residual)
         return None
 
+    def _edge(self, values: np.ndarray) -> float:
+        """A negative estimate of the largest eigenvalue that is not followed."""
+        return min(values[-1], self._old_values[len(values)], -_LEAST_GAP * np.abs(self._old_values).max())
+
     def _corrections(self, values: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        """(θ - matrix)⁻¹ residual for each Ritz value θ, with the old spectrum held below the followed one."""
-        edge = min(values[-1], self._old_values[len(values)], -_LEAST_GAP * np.abs(self._old_values).max())
+        """(θ - matrix)⁻¹ residual for each Ritz value θ, with the old spectrum capped at the edge."""
+        edge = self._edge(values)
         gaps = np.maximum(values, 0.0) - np.minimum(self._old_values, edge)[:, None]
         rotated = self._old_vectors.T @ (residual / -edge).astype(np.float32)
         return self._old_vectors @ (rotated * (-edge / gaps)).astype(np.float32)

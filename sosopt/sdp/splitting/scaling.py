@@ -32,7 +32,7 @@ def equilibrated(sdp: SDP) -> Scaled:
 
 
 def _row_factors(cone: Cone, entries: sparse.coo_array) -> np.ndarray:
-    """Bring the mean coefficient of each matrix row and of each unknown to 1. A moment matrix is left alone."""
+    """Bring the mean coefficient of each matrix row and each unknown to 1, as in a moment matrix."""
     firsts = np.cumsum([0, *cone.sizes])
     triangles = [triangle(size) for size in cone.sizes]
     left = np.concatenate([first + part[0] for first, part in zip(firsts, triangles, strict=False)])
