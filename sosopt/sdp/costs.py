@@ -32,7 +32,7 @@ def memory_needed(sizes: Sequence[int], unknowns: int, solver: str = "auto") -> 
 
 
 def clarabel_seconds(sdp: SDP) -> float:
-    """A whole solve. It factors a sparse matrix that holds a dense square over each block's packed entries."""
+    """A whole solve. It factors a sparse matrix that holds a dense square over each packed block."""
     lengths = [size * (size + 1) / 2 for size in sdp.cone.sizes]
     blocks = sum(2e-5 * length + 3e-7 * length**2 + 1.5e-10 * length**3 for length in lengths)
     return blocks + 1e-6 * sdp.matrix.nnz

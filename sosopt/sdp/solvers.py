@@ -39,7 +39,7 @@ def check_solver(name: str) -> None:
 
 
 def solve(sdp: SDP, solver: str = "auto", settings: Settings = _DEFAULTS) -> Solution:
-    """Solve with the solver of this name. Only an unusable solver or Ctrl-C raises; all else is an outcome."""
+    """Solve with the named solver. Only an unusable solver or Ctrl-C raises; all else is an outcome."""
     name = solver.lower()
     check_solver(name)
     if not np.isfinite([sdp.matrix_size, sdp.offset_size, sdp.cost_size]).all():
