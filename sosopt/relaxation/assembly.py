@@ -64,6 +64,7 @@ class Relaxation:
     keys: np.ndarray
     full_matrix: sparse.csr_array
     free_constant: bool = False
+    zoom_bits: int = 0  # by how many bits a zoom has shrunk the bases, at most
 
     @cached_property
     def cone(self) -> Cone:
@@ -171,7 +172,7 @@ class Relaxation:
             b if frame is None else b.within(frame) for b, frame in zip(self.blocks, frames, strict=True)
         ]
         parts = [_congruence(len(b), frame) for b, frame in zip(self.blocks, frames, strict=True)]
-        return self._with_rows(blocks, _product(sparse.block_diag(parts, format="csr"), self.full_matrix))
+        return self._with_rows(blocks, _product(sparse.block_diag(parts, format="coo"), self.full_matrix))
 
     def _with_rows(self, blocks: Sequence[Block], matrix: sparse.csr_array) -> Relaxation:
         used = np.bincount(matrix.indices, minlength=len(self.keys)) > 0
@@ -200,10 +201,11 @@ def _packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.nda
     return rows * (2 * size - rows - 1) // 2 + columns
 
 
-def _product(left: sparse.csr_array, right: sparse.csr_array) -> sparse.csr_array:
+def _product(left: sparse.coo_array, right: sparse.csr_array) -> sparse.csr_array:
     """left @ right without the entries that cancel, since pruning reads the pattern of zeros."""
-    product = left @ right
-    return sparse.csr_array(product.multiply(abs(product) > abs(left) @ abs(right) * _CANCELLATION))
+    sizes = sparse.csr_array((np.abs(left.data), (left.row, left.col)), shape=left.shape) @ abs(right)
+    product = left.tocsr() @ right
+    return sparse.csr_array(product.multiply(abs(product) > sizes * _CANCELLATION))
 
 
 @stage("assembly")
@@ -242,7 +244,6 @@ def assemble_blocks(quotient: Quotient, blocks: Sequence[Block], free_constant: 
     matrix = sparse.csr_array((np.concatenate(values), columns, starts), shape=(len(starts) - 1, len(keys)))
     keys, normal_forms = quotient.normal_form_matrix(keys)
     if normal_forms is not None or quotient.rules:
-        matrix = _product(
-            matrix, sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms
+        matrix = _product(matrix.tocoo(), sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms
         )
     return Relaxation(quotient, blocks, keys, matrix, free_constant)._with_rows(blocks, matrix)

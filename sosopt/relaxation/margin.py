@@ -39,10 +39,9 @@ class MarginProgram:
             self.sdp = SDP(relaxation.cone, matrix[:, :0], self._identity, np.zeros(0))
             return
         # The trace condition is solved for one moment, whose column then serves t.
-        lengths = np.bincount(matrix.indices, np.abs(matrix.data), len(traces))
-        self._pivot = pivot = int(
-            np.argmax(np.abs(traces) / np.maximum(lengths, 1e-300) * np.abs(traces) ** 0.1)
-        )
+        lengths = np.bincount(matrix.indices, minlength=len(traces))
+        stable = np.abs(traces) >= 0.1 * np.abs(traces).max()
+        self._pivot = pivot = int(np.argmin(np.where(stable, lengths, np.inf)))
         unit = np.zeros(len(traces))
         unit[pivot] = 1
         column = matrix @ unit / traces[pivot]

@@ -9,6 +9,7 @@ copes with monomials of high degree or far from the origin.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from math import ceil, log2
 
 import numpy as np
 from flint import fmpq
@@ -75,7 +76,7 @@ def zoom(relaxation: Relaxation, pair: Pair) -> Zoomed:
         columns.append(cone.pack(matrix.to_floats() for matrix in matrices))
     matrix = sparse.csr_array(np.array(columns).T)
     return Zoomed(
-        base.quotient, blocks, base.keys, matrix, base.free_constant, base=base, turns=tuple(turns), moment_frame=frame
+        base.quotient, blocks, base.keys, matrix, base.free_constant, relaxation.zoom_bits + ceil(-log2(floor) / 2), base=base, turns=tuple(turns), moment_frame=frame
     )
 
 

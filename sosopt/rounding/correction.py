@@ -160,17 +160,21 @@ class Corrector:
             entry = waiting.pop()
             if self._span.insert(self._unsolved(self._columns[entry]), entry) in rest:
                 rest, _ = self._span.reduce(rest)
-        return None if rest else self._span.combination(self._span.reduce(target)[1])
+        return None if rest.keys() - {0} else self._span.combination(self._span.reduce(target)[1])
 
     def changes(self, residual: Vector) -> tuple[list[RationalMatrix], fmpq] | None:
-        """What to add to each Gram matrix, and the free constant that is then left. None if nothing will do."""
+        """What to add to each Gram matrix, and the constant that is then left. None if more than that is left.
+
+        A constant that is not free is left only if no change can cancel it. That is how a claim that is true by
+        a hair ends: on the face of the sharp claim, with the hair as its constant.
+        """
         rest = dict(residual)
         amounts = self._eliminate(self._unsolved(rest))
         if amounts is None:
             return None
         for entry, amount in amounts.items():
             add_multiple(rest, -amount, self._columns[entry])
-        constant = rest.pop(0, fmpq()) if self._relaxation.free_constant else fmpq()
+        constant = fmpq() if 0 in self._sole else rest.pop(0, fmpq())
         for key, value in rest.items():
             amounts[self._sole[key]] = amounts.get(self._sole[key], 0) + value
         return self._matrices(amounts), constant

@@ -38,14 +38,14 @@ def grid(size: float) -> int:
     return 2 ** max(0, ceil(-log2(size)))
 
 
-def anchor(relaxation: Relaxation, packed: np.ndarray, share: float = _VISIBLE_WEIGHT) -> int | None:
+def anchor(relaxation: Relaxation, packed: np.ndarray) -> int | None:
     """The entry of the preferred M among those with weight."""
     system = relaxation.quotient.system
     strict = [block.factors for block in relaxation.blocks if block.strict]
     visible = [
         (preference(system, factors), entry)
         for factors, entry in zip(strict, relaxation.strict_entries.tolist(), strict=True)
-        if packed[entry] > share * np.abs(packed).max()
+        if packed[entry] > _VISIBLE_WEIGHT * np.abs(packed).max()
     ]
     return min(visible)[1] if visible else None
 
@@ -82,9 +82,8 @@ class Rounder:
             return True
         alone = np.zeros(self.relaxation.matrix.shape[0])
         alone[self.fixed] = 1
-        return (
-            self._corrector.changes(residual(self.relaxation, rounded(self.relaxation, alone, 1))) is not None
-        )
+        correction = self._corrector.changes(residual(self.relaxation, rounded(self.relaxation, alone, 1)))
+        return correction is not None and (self.relaxation.free_constant or correction[1] <= 0)
 
     @stage("rounding")
     def coarsely(self, packed: np.ndarray) -> Identity | None:

@@ -1,81 +1,69 @@
-"""Recognising the rational vectors in a subspace that is known only approximately.
+"""Recognising the rational vectors in the range of a Gram matrix X that is known only approximately.
 
-A rational Gram matrix has a rational range. The range of a real one may be larger, as when a zero of the
-polynomial has conjugates that are not real, so we look for the largest rational subspace inside it. Lattice
-reduction finds its short integer vectors, from fewer digits than rounding entry by entry would need.
+A rational Gram matrix has a rational range. That of a real one may be larger, as when a zero of the polynomial
+has conjugates that are not real. Reducing the integer lattice under the form w ↦ wᵀ·X·w finds the least rational
+subspace around the kernel: it is spanned by the vectors that come out far shorter than the rest. This needs no
+decision on the rank, and fewer digits than rounding entry by entry.
 """
 
 from __future__ import annotations
 
-from math import ceil, log2
+from dataclasses import dataclass
 
 import numpy as np
-from flint import arb_mat, ctx, fmpq_mat, fmpz_mat
+from flint import fmpq_mat
 
 from ..algebra import RationalMatrix
 from ..algebra.clock import check_time
-from ..algebra.matrix import flint_matrix, integers, objects
+from ..algebra.matrix import flint_matrix, integers
 
-# The reduction uses this share of the known digits, and a vector must agree with half of the others too.
-_DIGITS_USED = 0.75
-
-
-def rational_range(lower: RationalMatrix, error: float) -> RationalMatrix | None:
-    """A well-conditioned basis, as rows, of the rational vectors within `error` of the columns' span.
-
-    None stands for the whole space.
-    """
-    size, rank = lower.numerators.shape
-    if rank == size:
-        return None
-    if rank == 0:
-        return RationalMatrix(np.zeros((0, size), object))
-    check_time()
-    known = ceil(-log2(error))
-    used = ceil(_DIGITS_USED * known)
-    pivots, others = _pivot_rows(lower.to_floats())
-    # A vector lies in the span when its other entries are `slopes` times its entries at the pivots.
-    slopes = _slopes(lower.numerators[pivots], lower.numerators[others], known + 8)
-    lattice = np.zeros((size, size), object)
-    lattice[:rank, :rank] = np.eye(rank, dtype=int).astype(object) << (known + 8 - used)
-    lattice[:rank, rank:] = slopes.T
-    lattice[rank:, rank:] = np.eye(size - rank, dtype=int).astype(object) << (known + 8)
-    reduced = integers(flint_matrix(lattice[::-1]).lll())
-    heads, misses = reduced[:, :rank] >> (known + 8 - used), reduced[:, rank:]
-    allowed = np.abs(heads).max(axis=1) << (8 + (known - used) // 2)
-    found = np.flatnonzero(np.abs(misses).max(axis=1) < allowed)[:rank]
-    vectors = np.zeros((len(found), size), object)
-    vectors[:, pivots] = heads[found]
-    vectors[:, others] = (heads[found] @ slopes.T - misses[found]) >> (known + 8)
-    return _well_conditioned(vectors)
+# A matrix this well conditioned has nothing to find.
+_PLAIN_CONDITION = 30
 
 
-def _pivot_rows(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows that are far from dependent, as many as there are columns, and the other rows."""
-    from scipy.linalg import qr
+@dataclass(frozen=True)
+class Profile:
+    """A reduced basis of the integer lattice, as rows, and the Gram–Schmidt length of each."""
 
-    # Among equally good rows the later ones win, so that bases read as x² - 2 and not as 1 - x²/2.
-    orthonormal = np.linalg.qr(columns)[0] * (1 + 1e-3 * np.arange(len(columns)) / len(columns))[:, None]
-    order = qr(orthonormal.T, mode="r", pivoting=True, check_finite=False)[1]
-    return np.sort(order[: columns.shape[1]]), order[columns.shape[1] :]
+    vectors: np.ndarray
+    lengths: np.ndarray
 
+    @staticmethod
+    def of(factor: RationalMatrix, bits: int) -> Profile:
+        """For X = factor·factorᵀ, whose least singular value is about 2^-bits or more."""
+        check_time()
+        singular = np.linalg.svd(factor.to_floats(), compute_uv=False)
+        if singular[-1] * _PLAIN_CONDITION > singular[0]:
+            return Profile(np.eye(len(factor), dtype=int).astype(object), np.full(len(factor), singular[-1]))
+        unit = 1 << bits + 8
+        reduced, vectors = flint_matrix(factor.numerators * unit // factor.denominator).lll(transform=True)
+        rows = (integers(reduced) / unit).astype(float)
+        return Profile(integers(vectors), np.maximum(np.abs(np.linalg.qr(rows.T, "r").diagonal()), 1 / unit))
 
-def _slopes(square: np.ndarray, rest: np.ndarray, bits: int) -> np.ndarray:
-    """rest·square⁻¹·2^bits, to the nearest integer."""
-    with ctx.workprec(bits + 128):
-        left, right = arb_mat(flint_matrix(square.T)), arb_mat(flint_matrix(rest.T << bits))
-        solved = left.solve(right, nonstop=True, algorithm="approx")
-        entries = ((entry.mid() + 0.5).floor().unique_fmpz() for entry in solved.entries())
-        return objects(int(entry or 0) for entry in entries).reshape(rest.T.shape).T
+    def complement(self, threshold: float) -> RationalMatrix | None:
+        """A basis, as rows, of the vectors orthogonal to those below a length. None stands for all vectors."""
+        size, short = len(self.lengths), self.lengths < threshold
+        if not short.any():
+            return None
+        if short.all():
+            return RationalMatrix(np.zeros((0, size), object))
+        echelon, denominator, rank = flint_matrix(self.vectors[short]).rref()
+        rows = integers(echelon)[:rank]
+        bound = (rows != 0).argmax(axis=1)
+        free = np.setdiff1d(np.arange(size), bound)
+        basis = np.zeros((len(free), size), object)
+        basis[:, bound], basis[np.arange(len(free)), free] = -rows[:, free].T, int(denominator)
+        return _well_conditioned(basis)
 
 
 def _well_conditioned(vectors: np.ndarray) -> RationalMatrix:
     """Another basis of the rows' span: an identity matrix in well chosen columns, and modest entries elsewhere."""
-    if not len(vectors):
-        return RationalMatrix(vectors)
-    floats = (vectors / np.abs(vectors).max(axis=1, keepdims=True)).astype(float)
-    pivots, others = _pivot_rows(floats.T)
-    order = np.concatenate([pivots, others])
-    echelon, rank = fmpq_mat(fmpz_mat(flint_matrix(vectors[:, order]))).rref()
-    reduced = RationalMatrix.from_flint(echelon)
-    return RationalMatrix(reduced.numerators[:rank, np.argsort(order)], reduced.denominator)
+    from scipy.linalg import qr
+
+    rank, size = vectors.shape
+    orthonormal = np.linalg.qr((vectors / np.abs(vectors).max(axis=1, keepdims=True)).astype(float).T)[0]
+    # Among equally good columns the later ones win, so that bases read as x - 1 and not as 1 - x.
+    order = qr(orthonormal.T * (1 + 1e-3 * np.arange(size) / size), mode="r", pivoting=True, check_finite=False)[1]
+    order[:rank].sort()
+    reduced = RationalMatrix.from_flint(fmpq_mat(flint_matrix(vectors[:, order])).rref()[0])
+    return RationalMatrix(reduced.numerators[:, np.argsort(order)], reduced.denominator)

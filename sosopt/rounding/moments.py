@@ -13,6 +13,7 @@ from ..algebra.echelon import Echelon
 from ..relaxation.assembly import Relaxation, assemble_blocks
 from ..relaxation.margin import moment_margin, solve_margin
 from ..relaxation.programs import Pair
+from .faces import Frames
 from .grams import READABLE_ENTRIES, grid
 from .identity import Identity
 from .proofs import IdentitySearch
@@ -86,16 +87,17 @@ def central_moments(
     Where no moment matrix is definite, some squares sum to zero, and their bases are in every kernel. Those
     kernels become linear equations on the moments, and the bases shrink, until an interior appears.
     """
-    search = IdentitySearch(solver, lambda identity: identity.is_valid, readable=False)
+    search = IdentitySearch(solver, lambda identity: identity.is_valid, needs_strict=False, readable=False)
     while relaxation.blocks:
         pair = pair or solve_margin(relaxation, solver)
         if not exact:
             return Moments.of(relaxation, pair.moments)
+        seen: list[Frames] = []
         for level, solved in search.levels(relaxation, pair):
             moments = Moments.of(level, solved.moments)
             if moments is not None and moments.margin > 0:
                 return moments
-            if identity := search.at_level(level, solved):
+            if identity := search.at_level(level, solved, seen):
                 break
         else:
             return Moments.of(relaxation, pair.moments)

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..algebra.clock import stage
 from ..relaxation.assembly import Relaxation
-from ..relaxation.margin import moment_margin, solve_margin
+from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
 from ..relaxation.programs import Pair, sparsest
 from ..relaxation.pruning import prune
 from ..relaxation.zoom import Zoomed, zoom, zoom_cost
-from .faces import candidate_faces, estimates, rough_estimates
-from .grams import READABLE_ENTRIES, Rounder, added, anchor, grid, rounded
+from .faces import Estimate, Frames, candidate_faces, estimates
+from .grams import READABLE_ENTRIES, Rounder, added, grid, rounded
 from .identity import Identity
 from .refinement import Iterate, refine
 
@@ -28,10 +28,14 @@ _LIFT_BITS = 160
 
 @dataclass
 class IdentitySearch:
-    """Looks for an identity that `accept` approves. `readable` asks for few squares and small numbers."""
+    """Looks for an identity that `accept` approves.
+
+    `needs_strict` rules out faces without a candidate for M. `readable` asks for few squares and small numbers.
+    """
 
     solver: str
     accept: Callable[[Identity], bool]
+    needs_strict: bool = True
     readable: bool = True
     descents_left: int = _MOST_DESCENTS
     zoom_budget: int = _ZOOM_BUDGET
@@ -39,29 +43,33 @@ class IdentitySearch:
     @stage("rounding")
     def near(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
         """An identity from floating-point Gram matrices of the greatest rank that the relaxation allows."""
+        seen: list[Frames] = []
         for level, solved in self.levels(relaxation, pair):
-            if identity := self.at_level(level, solved):
-                return identity
+            if moment_margin(level, solved.moments) > 0:
+                return None
+            if identity := self.at_level(level, solved, seen):
+                return self._approved(identity)
         return None
 
     def levels(self, relaxation: Relaxation, pair: Pair) -> Iterator[tuple[Relaxation, Pair]]:
-        """A solve, and then deeper and deeper zooms on it, until moments are inside the cone or the budget ends."""
+        """A solve, and then deeper and deeper zooms on it, until the budget ends."""
         cost = max(zoom_cost(relaxation), _ZOOM_BUDGET // _MOST_ZOOMS)
         while pair.grams.any():
             yield relaxation, pair
-            if cost > self.zoom_budget or moment_margin(relaxation, pair.moments) > 0:
+            if cost > self.zoom_budget:
                 return
             self.zoom_budget -= cost
             relaxation = zoom(relaxation, pair)
             pair = solve_margin(relaxation, self.solver)
 
-    def at_level(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
-        if moment_margin(relaxation, pair.moments) > 0:
-            return None
-        return self._inside(Rounder(relaxation, pair.grams), pair.grams) or self._on_boundary(relaxation, pair)
+    def at_level(self, relaxation: Relaxation, pair: Pair, seen: list[Frames]) -> Identity | None:
+        """An identity inside the cone, approved or not, or else an approved one on a face."""
+        return self._inside(Rounder(relaxation, pair.grams), pair.grams) or self._on_boundary(relaxation, pair, seen)
 
     def _approved(self, identity: Identity | None) -> Identity | None:
-        return identity if identity is not None and self.accept(identity) else None
+        if identity is None or (self.needs_strict and not identity.strict_weights):
+            return None
+        return identity if self.accept(identity) else None
 
     def _inside(self, rounder: Rounder, packed: np.ndarray) -> Identity | None:
         packed, margin = rounder.settle(packed)
@@ -71,7 +79,7 @@ class IdentitySearch:
             identity = self._with_few_squares(rounder) or self._approved(rounder.coarsely(packed))
             if identity is not None:
                 return identity
-        return self._approved(rounder.finely(packed, margin))
+        return rounder.finely(packed, margin)
 
     def _with_few_squares(self, rounder: Rounder) -> Identity | None:
         """Least trace tends to give low rank and few blocks; round that solution if it is rational or inside."""
@@ -85,7 +93,7 @@ class IdentitySearch:
 
         def candidates() -> Iterator[tuple[Relaxation, np.ndarray]]:
             yield smaller, packed
-            yield from candidate_faces(smaller, islice(rough_estimates(smaller, packed), 1))
+            yield from islice(candidate_faces([Estimate.rough(smaller, packed)], []), 1)
             yield smaller, solve_margin(smaller, self.solver).grams
 
         for face, inner in candidates():
@@ -95,18 +103,22 @@ class IdentitySearch:
                 return identity
         return None
 
-    def _on_boundary(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
-        needs_strict = anchor(relaxation, pair.grams, 1e-3) is not None
-        for face, inner in candidate_faces(relaxation, estimates(relaxation, pair)):
-            if needs_strict and not len(face.strict_entries):
-                continue
-            if identity := self._inside(Rounder(face, inner), inner) or self._within(prune(face)):
+    def _on_boundary(self, relaxation: Relaxation, pair: Pair, seen: list[Frames]) -> Identity | None:
+        for face, inner in candidate_faces(estimates(relaxation, pair), seen):
+            if self._is_hopeful(face) and (
+                identity := self._approved(self._inside(Rounder(face, inner), inner) or self._within(prune(face)))
+            ):
                 return identity
-        return None if relaxation.free_constant or isinstance(relaxation, Zoomed) else self._approved(lifted(relaxation, pair, self.solver))
+        if relaxation.free_constant or isinstance(relaxation, Zoomed):
+            return None
+        return self._approved(lifted(relaxation, pair, self.solver))
+
+    def _is_hopeful(self, face: Relaxation) -> bool:
+        return bool(len(face.strict_entries) if self.needs_strict else face.blocks)
 
     def _within(self, face: Relaxation) -> Identity | None:
         """Solve again on a face that is smaller than the solution's, or whose own face is smaller still."""
-        if not face.blocks or not self.descents_left:
+        if not self._is_hopeful(face) or not self.descents_left:
             return None
         pair = solve_margin(face, self.solver)
         if moment_margin(face, pair.moments) > 0 or not pair.grams.any():
@@ -114,7 +126,7 @@ class IdentitySearch:
         rounder = Rounder(face, pair.grams)
         if identity := self._inside(rounder, pair.grams):
             return identity
-        if not rounder.is_solvable():
+        if (self.needs_strict and not has_weight_on_m(face, pair, self.solver)) or not rounder.is_solvable():
             return None
         self.descents_left -= 1
         return self.near(face, pair)

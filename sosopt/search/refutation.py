@@ -70,11 +70,8 @@ def attempt_refutation(coordinates: Coordinates, rung: Rung, options: Options) -
     attempt = replace(attempt, pair=pair)
     if moment_margin(pruned, pair.moments) > 0 or not options.exact:
         return attempt
-
-    def accept(identity: Identity) -> bool:
-        return identity.is_valid and bool(identity.strict_weights or not attempt.seems_refuted)
-
-    identity = IdentitySearch(options.solver, accept).near(pruned, pair)
+    search = IdentitySearch(options.solver, lambda identity: identity.is_valid, attempt.seems_refuted)
+    identity = search.near(pruned, pair)
     certificate = identity and _refutation(identity)
     if certificate is None or (options.degree is not None and certificate.degree > options.degree):
         return attempt
