@@ -58,6 +58,9 @@ class MarginProgram:
             -np.ones(len(diagonal)),
         ]
         eliminated = sparse.csr_array((np.concatenate(values), (rows, columns)), shape=matrix.shape)
+        # What cancels in the elimination must vanish, or dependent columns would pass for independent.
+        eliminated.data[np.abs(eliminated.data) < 1e-15 * np.abs(eliminated.data).max()] = 0
+        eliminated.eliminate_zeros()
         self.sdp = SDP(relaxation.cone, eliminated, column * self._size, -self._size * unit)
 
     def _grams(self, x: np.ndarray) -> np.ndarray:

@@ -65,7 +65,9 @@ def unboundedness_defect(sdp: SDP, y: np.ndarray) -> float:
     gain = -float(sdp.cost @ y)
     if not gain > 0:
         return inf
-    return max(0.0, -least_eigenvalue(sdp.cone, sdp.matrix @ y)) / sdp.matrix_size * sdp.cost_size / gain
+    defect = max(0.0, -least_eigenvalue(sdp.cone, sdp.matrix @ y)) / sdp.matrix_size
+    # A gain that rounding errors in matrix @ y could pay for shows nothing.
+    return (defect + np.finfo(float).eps * largest(y)) * sdp.cost_size / gain
 
 
 def best_ray(sdp: SDP, y: np.ndarray, x: np.ndarray) -> tuple[float, Attempt]:
