@@ -50,9 +50,7 @@ def moment_relaxation(
         for row, (i, j, weight) in enumerate(zip(*triangle(len(basis)), strict=True), start):
             for shift, coefficient in factor.items():
                 for monomial, value in normal_form(tuple(sorted(basis[i] + basis[j] + shift))).items():
-                    entries.append(
-                        (row, index.setdefault(monomial, len(index)), weight * coefficient * value)
-                    )
+                    entries.append((row, index.setdefault(monomial, len(index)), weight * coefficient * value))
     rows, columns, values = zip(*entries, strict=True)
     matrix = sparse.csr_array((values, (rows, columns)), shape=(cone.starts[-1], len(index)))
     cost = np.zeros(len(index))

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import sympy as sp
 
 # Each has a real root. Those of degree 3 and 4 also have conjugates that are not real.
-_MINIMAL_POLYNOMIALS = ([1, 0, -2], [1, 0, -3], [1, -1, -1], [2, 0, -5], [1, 0, 0, -2], [1, 0, -1, -1], [1, 0, 0, 0, -3])
+_MINIMAL_POLYNOMIALS = (
+    [1, 0, -2],
+    [1, 0, -3],
+    [1, -1, -1],
+    [2, 0, -5],
+    [1, 0, 0, -2],
+    [1, 0, -1, -1],
+    [1, 0, 0, 0, -3],
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,7 @@ class SharpStatement:
 
     polynomial: sp.Expr
     given: list
+    degree: int
     description: str
 
 
@@ -95,4 +104,4 @@ def sharp_statement(seed: int, most_variables: int = 5, most_degree: int = 8) ->
         f"{draw.count} variables, degree {2 * half}, {squares} squares, {kind} zeros, "
         f"{len(inequalities)} inequalities, {len(equations)} equations"
     )
-    return SharpStatement(disguised(total), given, description)
+    return SharpStatement(disguised(total), given, 2 * half, description)

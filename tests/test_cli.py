@@ -158,9 +158,7 @@ def test_a_name_cannot_pass_for_part_of_the_statement(proof):
 
 def test_an_ascii_terminal_gets_escapes_and_heavy_packages_stay_unloaded():
     environment = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPROFILEIMPORTTIME": "1"}
-    solved = subprocess.run(
-        [*PROGRAM, "solve", "-"], input="θ² < 0".encode(), env=environment, capture_output=True
-    )
+    solved = subprocess.run([*PROGRAM, "solve", "-"], input="θ² < 0".encode(), env=environment, capture_output=True)
     assert solved.returncode == 0
     assert rb"\u03b8**2" in solved.stdout
     assert b"cvxpy" not in solved.stderr

@@ -46,8 +46,6 @@ def test_it_installs_and_runs(source, programs, tmp_path):
     answer = run(programs / "sosopt", "solve", problem, "--json", "--save", "proof.json", cwd=tmp_path)
     assert json.loads(answer)["status"] == "refuted"
     assert "\nvalid: " in run(programs / "sosopt", "check", "proof.json", "--problem", problem, cwd=tmp_path)
-    module = Path(
-        run(programs / "python", "-c", "import sosopt; print(sosopt.__file__)", cwd=tmp_path).strip()
-    )
+    module = Path(run(programs / "python", "-c", "import sosopt; print(sosopt.__file__)", cwd=tmp_path).strip())
     assert module.is_relative_to(programs.parent)
     assert module.with_name("py.typed").exists()

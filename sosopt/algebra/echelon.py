@@ -30,11 +30,7 @@ class Echelon(Generic[Label]):
     def __init__(self) -> None:
         self.tails: dict[int, Vector] = {}
         self._origins: dict[int, tuple[Label, fmpq, Steps]] = {}
-
-    def copy(self) -> Echelon[Label]:
-        twin: Echelon[Label] = Echelon()
-        twin.tails, twin._origins = dict(self.tails), dict(self._origins)
-        return twin
+        self.work = 0  # multiplications so far, weighted by the length of their numbers
 
     def insert(self, vector: Mapping[int, fmpq], label: Label) -> int | None:
         """Add a vector to the span. Returns the new pivot, or None if the span held it already."""
@@ -57,6 +53,7 @@ class Echelon(Generic[Label]):
             pivot = -heappop(pending)
             if factor := rest.pop(pivot):
                 steps[pivot] = factor
+                self.work += len(tails[pivot]) * (1 + factor.height_bits() // 64)
                 for key, value in tails[pivot].items():
                     if key in rest:
                         rest[key] -= factor * value

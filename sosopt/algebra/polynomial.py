@@ -157,38 +157,36 @@ class Polynomial:
 
 def bounded_product(left: Polynomial, right: Polynomial) -> Polynomial:
     """left·right for readers of users' input: refused before any work if it is past the limits."""
-    _require_degree(left.degree + right.degree)
-    _require_pairs(len(left) * len(right))
+    _require_within_limits(left.degree + right.degree, _height(left) + _height(right), len(left) * len(right))
     return left * right
 
 
 def bounded_power(base: Polynomial, exponent: int) -> Polynomial:
     """base^exponent for readers of users' input: refused before any work if it is past the limits."""
-    _require_degree(base.degree * exponent)
-    bits = exponent * max((value.height_bits() for value in base.terms.values()), default=0)
-    if bits > MAX_NUMBER_BITS:
-        raise TooLargeError(f"a power has numbers of more than {MAX_NUMBER_BITS:,} bits, which is the limit")
+    degree, height = base.degree * exponent, _height(base) * exponent
+    _require_within_limits(degree, height, 1)
     if exponent == 0:
         return Polynomial.constant(1)
     if len(base) <= 1:
         return Polynomial({tuple(sorted(m * exponent)): value**exponent for m, value in base.terms.items()})
     variables = len(base.variables)
-    terms = sum(
-        min(comb(len(base) + k - 1, k), comb(variables + base.degree * k, variables))
-        for k in range(1, exponent)
-    )
-    _require_pairs(terms * len(base))
+    terms = (min(comb(len(base) + k - 1, k), comb(variables + base.degree * k, variables)) for k in range(1, exponent))
+    _require_within_limits(degree, height, sum(terms) * len(base))
     return base**exponent
 
 
-def _require_degree(degree: int) -> None:
+def _height(polynomial: Polynomial) -> int:
+    return max((value.height_bits() for value in polynomial.terms.values()), default=0)
+
+
+def _require_within_limits(degree: int, height: int, pairs: int) -> None:
     if degree > MAX_DEGREE:
         raise TooLargeError(f"a polynomial has degree {degree:,}; the limit is {MAX_DEGREE:,}")
-
-
-def _require_pairs(pairs: int) -> None:
-    if pairs > MAX_TERM_PAIRS:
+    if height > MAX_NUMBER_BITS:
+        raise TooLargeError(f"a product or power has numbers of more than {MAX_NUMBER_BITS:,} bits, the limit")
+    # A multiplication of terms takes longer when they have a high degree or long numbers.
+    if (work := pairs * (1 + degree // 100 + height // 1000)) > MAX_TERM_PAIRS:
         raise TooLargeError(
-            f"expanding a product takes about {pairs:,} multiplications of terms; the limit is "
+            f"expanding a product takes about {work:,} multiplications of terms; the limit is "
             f"{MAX_TERM_PAIRS:,}. Name the repeated subexpression with a new variable and an equation."
         )

@@ -131,9 +131,7 @@ class Rules:
         plain = len(self.system.variables) - binary
         return sum(comb(binary, k) * comb(plain + degree - k, plain) for k in range(min(binary, degree) + 1))
 
-    def monomials(
-        self, degree: int, variables: Iterable[int] | None = None, limit: float = np.inf
-    ) -> np.ndarray:
+    def monomials(self, degree: int, variables: Iterable[int] | None = None, limit: float = np.inf) -> np.ndarray:
         """Rows of the reduced monomials up to a degree, by degree and then alphabetically.
 
         Raises OverflowError, before the memory is taken, if a step has more than `limit` candidates.

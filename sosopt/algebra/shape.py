@@ -28,9 +28,7 @@ class Shape:
     degree: int
     products: int | None
     squares: tuple[tuple[tuple[int, ...], np.ndarray], ...]  # inequalities, and monomials of the bases
-    multiples: tuple[
-        tuple[int, np.ndarray], ...
-    ]  # an equation that is no rule, and its multiplier's monomials
+    multiples: tuple[tuple[int, np.ndarray], ...]  # an equation that is no rule, and its multiplier's monomials
     positives: tuple[tuple[int, ...], ...]  # the candidates for M
 
 

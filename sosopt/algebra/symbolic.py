@@ -63,9 +63,7 @@ def build_statement(
     )
 
 
-def read_statement(
-    question: Question, constraints: Any, goal: Any = None, mentioned: Iterable[Any] = ()
-) -> Statement:
+def read_statement(question: Question, constraints: Any, goal: Any = None, mentioned: Iterable[Any] = ()) -> Statement:
     """The statement of a call. `goal` is the claim or the objective; `mentioned` may bring more variables."""
     reader = Reader()
     for expression in mentioned:
@@ -108,18 +106,13 @@ class Reader:
             return Constraint(Polynomial.constant(0 if relation else -1), Relation.NONNEGATIVE)
         if isinstance(relation, sympy.core.relational.Relational):
             operator = "=" if relation.rel_op == "==" else relation.rel_op
-            return Constraint.comparing(
-                self.polynomial(relation.lhs), operator, self.polynomial(relation.rhs)
-            )
+            return Constraint.comparing(self.polynomial(relation.lhs), operator, self.polynomial(relation.rhs))
         if isinstance(relation, sympy.Expr | sympy.Poly | int | float):
+            self.polynomial(relation)
             shown = _short(relation)
-            raise InputError(
-                f"{shown} is an expression, not a relation; write {shown} >= 0 or Eq({shown}, 0)"
-            )
+            raise InputError(f"{shown} is an expression, not a relation; write {shown} >= 0 or Eq({shown}, 0)")
         if isinstance(relation, sympy.logic.boolalg.Boolean):
-            raise InputError(
-                f"{_short(relation)} is not a single relation; ask about each case in its own call"
-            )
+            raise InputError(f"{_short(relation)} is not a single relation; ask about each case in its own call")
         raise InputError(f"{_short(repr(relation))} is not a sympy relation such as x**2 >= 1 or Eq(x, y)")
 
     def polynomial(self, expression: Any) -> Polynomial:
@@ -234,7 +227,7 @@ def _rewrite(term: Any) -> str:
         if power < 0:
             inverse = _short(1 / term)
             return f"; multiply through by {inverse}, or use a new variable t with Eq(t*({inverse}), 1)"
-        return f"; use a new variable t with Eq(t**{power.q}, {base}) and t >= 0, and write t**{power.p}"
+        return f"; use a new variable t with Eq(t**{power.q}, {base}) and t >= 0"
     if isinstance(term, sympy.Abs):
         return f"; use a new variable t with Eq(t**2, {_short(term.args[0] ** 2)}) and t >= 0"
     if isinstance(term, sympy.sin | sympy.cos):

@@ -61,9 +61,7 @@ def solve_command(file: str, save: str | None, as_json: bool, quiet: bool, **opt
 
 @sosopt.command("check")
 @click.argument("proof")
-@click.option(
-    "--problem", metavar="FILE", help="Require the statement to be this file's; - is standard input."
-)
+@click.option("--problem", metavar="FILE", help="Require the statement to be this file's; - is standard input.")
 @_json_option
 @errors_as_exit_codes()
 def check_command(proof: str, problem: str | None, as_json: bool) -> None:

@@ -47,9 +47,7 @@ class GramBlock:
             gram = self.gram
             if any(value != 1 for value in values):
                 scales, denominator = common_denominator(values)
-                gram = RationalMatrix(
-                    gram.numerators * scales[:, None] * scales, gram.denominator * denominator**2
-                )
+                gram = RationalMatrix(gram.numerators * scales[:, None] * scales, gram.denominator * denominator**2)
         else:
             monomials, frame = coefficient_matrix(self.basis)
             gram = self.gram.congruence(frame)
@@ -67,9 +65,7 @@ class GramBlock:
         return Polynomial({product: fmpq(total, gram.denominator) for product, total in totals.items()})
 
     def expand(self, system: System) -> Polynomial:
-        return Polynomial.product(
-            [self.quadratic_form(), *(system.constraints[i].factor for i in self.factors)]
-        )
+        return Polynomial.product([self.quadratic_form(), *(system.constraints[i].factor for i in self.factors)])
 
     def degree(self, system: System) -> int:
         diagonal = self.gram.numerators.diagonal()

@@ -44,9 +44,7 @@ def _certificate_faults(certificate: Certificate) -> Iterator[Report]:
                 yield Report(f"constraint {i} is used as {role}, which it is not")
 
     yield from misused(certificate.strict, "a strict constraint", lambda i: constraints[i].is_strict)
-    yield from misused(
-        certificate.cofactors, "an equation", lambda i: constraints[i].relation is Relation.ZERO
-    )
+    yield from misused(certificate.cofactors, "an equation", lambda i: constraints[i].relation is Relation.ZERO)
     for block in certificate.blocks:
         yield from misused(block.factors, "an inequality", lambda i: constraints[i].is_inequality)
         gram = block.gram.numerators
@@ -90,9 +88,7 @@ def _expectation_faults(expectation: PseudoExpectation) -> Iterator[Report]:
         for at in np.flatnonzero(expectation.shifted(rows, equation)[0]):
             q = Polynomial.term(order.tuples(rows[at : at + 1])[0])
             multiple = write(q) * write(equation)
-            yield Report(
-                f"E[{multiple}] = {expectation.value(q * equation)}, not 0, for an equation", multiple
-            )
+            yield Report(f"E[{multiple}] = {expectation.value(q * equation)}, not 0, for an equation", multiple)
 
     for factors, rows in shape.squares:
         if (direction := negative_direction(expectation.localizing_matrix(factors, rows))) is not None:

@@ -177,9 +177,7 @@ def _block(saved: schema.Block, system: System) -> GramBlock:
     return GramBlock(_factors(saved.factors, system), basis, RationalMatrix(numerators, denominator))
 
 
-def _expectation(
-    saved: schema.MomentExpectation | schema.PointExpectation, system: System
-) -> PseudoExpectation:
+def _expectation(saved: schema.MomentExpectation | schema.PointExpectation, system: System) -> PseudoExpectation:
     degree, count = whole_number("the pseudo-expectation's degree", saved.degree, 0), len(system.variables)
     shape = None if saved.shape is None else _shape(saved.shape, system, degree, saved.products)
     if isinstance(saved, schema.PointExpectation):

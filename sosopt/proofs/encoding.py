@@ -39,9 +39,7 @@ def _number(value: fmpq | fmpz) -> str:
     """FLINT writes the digits, since Python refuses to write more than 4,300."""
     text = str(value)
     if len(text) > schema.MAX_DIGITS:
-        raise TooLargeError(
-            f"a number has {len(text):,} digits; the limit on saving is {schema.MAX_DIGITS:,}"
-        )
+        raise TooLargeError(f"a number has {len(text):,} digits; the limit on saving is {schema.MAX_DIGITS:,}")
     return text
 
 

@@ -116,18 +116,14 @@ def _arithmetic(result: Result) -> str:
 def _certificate_summary(certificate: Certificate) -> str:
     parts = []
     if sizes := [len(block.basis) for block in certificate.blocks]:
-        parts.append(
-            f"{counted(len(sizes), 'Gram block')} of size {'up to ' * (len(sizes) > 1)}{max(sizes):,}"
-        )
+        parts.append(f"{counted(len(sizes), 'Gram block')} of size {'up to ' * (len(sizes) > 1)}{max(sizes):,}")
     if multipliers := sum(map(bool, certificate.cofactors.values())):
         parts.append(counted(multipliers, "multiplier"))
     return f"certificate of degree {certificate.degree}" + (f" with {' and '.join(parts)}" if parts else "")
 
 
 def _expectation_summary(expectation: PseudoExpectation) -> str:
-    text = (
-        f"{'exact' if expectation.exact else 'numerical'} pseudo-expectation of degree {expectation.degree}"
-    )
+    text = f"{'exact' if expectation.exact else 'numerical'} pseudo-expectation of degree {expectation.degree}"
     if limit := limitation(expectation):
         text += f", for the relaxation {limit}"
     if isinstance(expectation.moments, PointMoments):
@@ -141,9 +137,7 @@ def _expectation_summary(expectation: PseudoExpectation) -> str:
 
 
 def _value(value: fmpq, exact: bool) -> str:
-    return (
-        f"= {value}" if exact and value.height_bits() <= _MOST_FRACTION_BITS else f"~ {decimal_text(value)}"
-    )
+    return f"= {value}" if exact and value.height_bits() <= _MOST_FRACTION_BITS else f"~ {decimal_text(value)}"
 
 
 def _point(variables: Sequence[Variable], point: Point, exact: bool) -> str:
@@ -156,9 +150,7 @@ def _point(variables: Sequence[Variable], point: Point, exact: bool) -> str:
 
 def _sizes(sizes: Sequence[int]) -> str:
     counts = sorted(Counter(sizes).items(), reverse=True)
-    shown = [
-        str(size) if count == 1 else f"{size} ({count:,} times)" for size, count in counts[:_MOST_LISTED]
-    ]
+    shown = [str(size) if count == 1 else f"{size} ({count:,} times)" for size, count in counts[:_MOST_LISTED]]
     return _listed(shown, len(counts))
 
 

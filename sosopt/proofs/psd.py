@@ -100,9 +100,7 @@ def _eliminate(numerators: np.ndarray) -> _Elimination:
             continue
         for i in range(1, len(row)):
             lead = row[i]
-            upper[k + i] = [
-                (pivot * a - lead * b) // previous for a, b in zip(upper[k + i], row[i:], strict=True)
-            ]
+            upper[k + i] = [(pivot * a - lead * b) // previous for a, b in zip(upper[k + i], row[i:], strict=True)]
         done.append((k, previous, row))
         previous = pivot
     return _Elimination(done, None)

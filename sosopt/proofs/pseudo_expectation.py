@@ -80,18 +80,14 @@ class PseudoExpectation:
         """
         degree = whole_number("degree", degree, 0)
         if not isinstance(values, Mapping) and not callable(values):
-            raise InputError(
-                "values must be a mapping from monomials to numbers, or a function of a monomial"
-            )
+            raise InputError("values must be a mapping from monomials to numbers, or a function of a monomial")
         named = list(values) if isinstance(values, Mapping) else []
         system = read_statement(Question.REFUTE, constraints, mentioned=named).system
         rules, reader, writer = Rules(system), Reader(system.variables), Writer(system.variables)
         dense_shape(rules, degree, 1)
         needed = ranking(len(system.variables), degree).tuples(rules.monomials(degree))
         if isinstance(values, Mapping):
-            moments = {(): fmpq(1)} | {
-                reader.monomial(m): reader.number(value) for m, value in values.items()
-            }
+            moments = {(): fmpq(1)} | {reader.monomial(m): reader.number(value) for m, value in values.items()}
         else:
             plain = Rules(System(system.variables, ()))
             if plain.count(degree) <= _MOST_UNREDUCED_QUERIES:
@@ -121,9 +117,7 @@ class PseudoExpectation:
     def value(self, polynomial: Polynomial) -> fmpq:
         reduced, _ = self.rules.divide(polynomial)
         if reduced.degree > self.degree:
-            raise InputError(
-                f"this pseudo-expectation has degree {self.degree}, the polynomial {reduced.degree}"
-            )
+            raise InputError(f"this pseudo-expectation has degree {self.degree}, the polynomial {reduced.degree}")
         return sum((coefficient * self._moment(m) for m, coefficient in reduced.terms.items()), fmpq(0))
 
     def _moment(self, monomial: Monomial) -> fmpq:
@@ -171,9 +165,7 @@ class PseudoExpectation:
         matrix = self.localizing_matrix((), self._basis_rows())
         if not self.exact:
             return matrix.to_floats()
-        rationals = {
-            entry: sympy.Rational(entry, matrix.denominator) for entry in set(matrix.numerators.flat)
-        }
+        rationals = {entry: sympy.Rational(entry, matrix.denominator) for entry in set(matrix.numerators.flat)}
         return sympy.Matrix(len(matrix), len(matrix), [rationals[entry] for entry in matrix.numerators.flat])
 
     @cached_property

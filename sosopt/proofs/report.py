@@ -17,7 +17,13 @@ class Report:
     def __repr__(self) -> str:
         if self:
             return "valid"
-        return f"invalid: {self.condition}" + ("" if self.witness is None else f" (witness: {self.witness})")
+        if self.witness is None:
+            return f"invalid: {self.condition}"
+        try:
+            witness = str(self.witness)
+        except ValueError:  # Python refuses to print integers of several thousand digits
+            witness = "too long to print"
+        return f"invalid: {self.condition} (witness: {witness})"
 
 
 VALID = Report()

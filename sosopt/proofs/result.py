@@ -89,7 +89,7 @@ class Result:
     rational_bound: fmpq | None = None
     exact: bool = True
     reason: str = ""
-    relaxation: RelaxationSummary = RelaxationSummary()  # noqa: RUF009 - frozen, so safe to share
+    relaxation: RelaxationSummary = RelaxationSummary()
     timings: Mapping[str, float] = field(default_factory=dict)  # seconds by stage
     loaded: bool = False  # read from a file, so that only `check` vouches for it
 
@@ -134,9 +134,7 @@ class Result:
         if status in (Status.UNKNOWN, Status.NO_BOUND):
             yield Report(f"a result that is {status} has no evidence to check")
         if (self.certificate is not None) != (status in _CERTIFIED):
-            yield Report(
-                f"a certificate is {'missing' if status in _CERTIFIED else 'out of place'} for {status}"
-            )
+            yield Report(f"a certificate is {'missing' if status in _CERTIFIED else 'out of place'} for {status}")
         if (self.rational_bound is not None) != (status in _BOUNDS):
             yield Report(f"a bound is {'missing' if status in _BOUNDS else 'out of place'} for {status}")
         if status in _ATTAINED and not self.witnesses:

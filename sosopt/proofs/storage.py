@@ -35,9 +35,7 @@ def writable_target(path: str | PathLike[str]) -> Path:
         raise InputError(f"cannot save to {path}: the folder {target.parent} does not exist")
     exists = os.path.exists(target)
     if exists and not target.is_file():
-        raise InputError(
-            f"cannot save to {path}: it is {'a folder' if target.is_dir() else 'not a plain file'}"
-        )
+        raise InputError(f"cannot save to {path}: it is {'a folder' if target.is_dir() else 'not a plain file'}")
     if not os.access(target.parent, os.W_OK | os.X_OK) or (exists and not os.access(target, os.W_OK)):
         raise InputError(f"cannot save to {path}: permission denied")
     return target

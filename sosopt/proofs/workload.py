@@ -26,8 +26,7 @@ def require_checkable(result: Result) -> None:
     for multiplications in _multiplications(result):
         if (total := total + multiplications) > MAX_MULTIPLICATIONS:
             raise TooLargeError(
-                f"the check would take more than {MAX_MULTIPLICATIONS:,} multiplications of terms, "
-                "which is the limit"
+                f"the check would take more than {MAX_MULTIPLICATIONS:,} multiplications of terms, which is the limit"
             )
 
 
@@ -106,6 +105,4 @@ def _height(values: Sequence[fmpq]) -> int:
 
 def _require_bits(bits: int) -> None:
     if bits > MAX_PRODUCT_BITS:
-        raise TooLargeError(
-            f"the check would need numbers of {bits:,} bits; the limit is {MAX_PRODUCT_BITS:,}"
-        )
+        raise TooLargeError(f"the check would need numbers of {bits:,} bits; the limit is {MAX_PRODUCT_BITS:,}")

@@ -117,8 +117,6 @@ class _Arithmetic(Transformer):
         return Span(-operand.value if sign.value == "-" else operand.value, position(sign)[0], operand.end)
 
     def multiply(self, left: Span, right: Span) -> Span:
-        if _bits(left.value) + _bits(right.value) > MAX_NUMBER_BITS:
-            raise TooLargeError(f"a product has numbers of more than {MAX_NUMBER_BITS:,} bits, the limit")
         return Span(bounded_product(left.value, right.value), left.start, right.end)
 
     def divide(self, left: Span, right: Span) -> Span:
@@ -138,10 +136,6 @@ class _Arithmetic(Transformer):
             raise SpanError(*where, "the exponent of {} is past the limit", TooLargeError)
         value = base.value if number >= 0 else _inverse(base.value, *where)
         return Span(bounded_power(value, abs(int(number.p))), *where)
-
-
-def _bits(polynomial: Polynomial) -> int:
-    return max([value.height_bits() for value in polynomial.terms.values()], default=0)
 
 
 def _inverse(divisor: Polynomial, start: int, end: int) -> Polynomial:

@@ -87,9 +87,7 @@ class _Problem:
         if self._question is Question.PROVE:
             self._claim, *others = _relations(line)
             if others:
-                raise SpanError(
-                    *position(line.operators[1]), "a claim is one relation; prove each in its own file"
-                )
+                raise SpanError(*position(line.operators[1]), "a claim is one relation; prove each in its own file")
         elif line.operators:
             cause = "an objective is a polynomial, with no {}; put each constraint on a line of its own"
             raise SpanError(*position(line.operators[0]), cause)
@@ -130,9 +128,7 @@ def _parse_line(line: str, number: int, vocabulary: Vocabulary) -> Line:
 
 def _misplaced(error: UnexpectedToken, previous: Token, line: str) -> SpanError:
     token = error.token
-    if token.type in ("$END", "RELATION") and line.count("(", 0, token.end_pos) > line.count(
-        ")", 0, token.end_pos
-    ):
+    if token.type in ("$END", "RELATION") and line.count("(", 0, token.end_pos) > line.count(")", 0, token.end_pos):
         return SpanError(*position(token), "a ( is still open at {}")
     if token.type == "$END":
         return SpanError(*position(token), "the line ends too early, at {}; a relation must fit on one line")

@@ -145,9 +145,7 @@ def _screen_product(recent: list[Token], right: Token) -> None:
     spaced = left.end_pos != right.start_pos
     for word in (left, right):
         if spaced and len(word) > 1 and word.isalpha() and word.lower() not in greeks:
-            advice = (
-                "write * for a product, a colon after prove, minimize or maximize, and # before a comment"
-            )
+            advice = "write * for a product, a colon after prove, minimize or maximize, and # before a comment"
             raise SpanError(*position(word), f"the word {{}} has no operator beside it; {advice}")
     if right.type == "NUMBER":
         cause = "{} has no operator before its last number; write * for a product or ^ for a power"

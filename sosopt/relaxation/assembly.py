@@ -133,9 +133,13 @@ class Relaxation:
         given = zip(self.keys.tolist(), moments.numerators[:, 0], strict=True)
         return self.quotient.extend({key: fmpq(value, moments.denominator) for key, value in given})
 
-    def unzoomed(self, lowers: list[RationalMatrix]) -> tuple[Relaxation, list[RationalMatrix]]:
-        """The relaxation in its own bases, and factors of Gram matrices in those; see `zoom`."""
-        return self, lowers
+    def unzoomed(self) -> Relaxation:
+        """The relaxation in its own bases; see `zoom`."""
+        return self
+
+    def unzoomed_factors(self, lowers: list[RationalMatrix]) -> list[RationalMatrix]:
+        """Factors L of Gram matrices L·Lᵀ, in the bases of `unzoomed`."""
+        return lowers
 
     def exact_moment_matrices(self, moments: RationalMatrix) -> Iterator[RationalMatrix]:
         """`full_matrix` @ moments without rounding, for a column of moments."""
@@ -168,9 +172,7 @@ class Relaxation:
     @stage("assembly")
     def face(self, frames: Sequence[RationalMatrix | None]) -> Relaxation:
         """The relaxation whose bases are the given combinations of the present ones; None keeps a block."""
-        blocks = [
-            b if frame is None else b.within(frame) for b, frame in zip(self.blocks, frames, strict=True)
-        ]
+        blocks = [b if frame is None else b.within(frame) for b, frame in zip(self.blocks, frames, strict=True)]
         parts = [_congruence(len(b), frame) for b, frame in zip(self.blocks, frames, strict=True)]
         return self._with_rows(blocks, _product(sparse.block_diag(parts, format="coo"), self.full_matrix))
 
@@ -212,9 +214,7 @@ def _product(left: sparse.coo_array, right: sparse.csr_array) -> sparse.csr_arra
 def assemble(rules: Rules, shape: Shape, free_constant: bool = False) -> Relaxation:
     quotient = Quotient(rules, shape)
     one = np.zeros((1, 0), np.int32)
-    blocks = [
-        Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)
-    ]
+    blocks = [Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)]
     # A block that is only a multiple of some M would repeat it.
     positives = set(shape.positives) - {()}
     blocks = [block for block in blocks if block.factors not in positives or block.monomials.size]
@@ -244,6 +244,8 @@ def assemble_blocks(quotient: Quotient, blocks: Sequence[Block], free_constant: 
     matrix = sparse.csr_array((np.concatenate(values), columns, starts), shape=(len(starts) - 1, len(keys)))
     keys, normal_forms = quotient.normal_form_matrix(keys)
     if normal_forms is not None or quotient.rules:
-        matrix = _product(matrix.tocoo(), sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms
+        matrix = _product(
+            matrix.tocoo(),
+            sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms,
         )
     return Relaxation(quotient, blocks, keys, matrix, free_constant)._with_rows(blocks, matrix)

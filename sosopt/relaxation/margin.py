@@ -15,8 +15,10 @@ NOISE = 1e-13
 # Faces show only in very accurate solutions. Large programs first try for an interior point, which is cheaper.
 _FACE_TOLERANCE = 1e-12
 _LARGE_TOLERANCES = (1e-5, 1e-9)
+# Tiny programs start with what the quickest solver gives, since their faces are mostly simple.
+_TINY_ENTRIES, _TINY_TOLERANCE = 300, 1e-7
 # Weights on M, relative to the largest entry, that plainly are or are not zero. Others must show their trend.
-_PLAIN_WEIGHT, _NO_WEIGHT = 0.1, 1e-8
+_PLAIN_WEIGHT, _NO_WEIGHT = 0.05, 1e-8
 _FADING = 0.4
 
 
@@ -49,9 +51,7 @@ class MarginProgram:
         diagonal, entries = np.flatnonzero(self._identity), matrix.tocoo()
         stays = entries.col != pivot
         rows = np.concatenate([entries.row[stays], np.repeat(touched, len(others)), diagonal])
-        columns = np.concatenate(
-            [entries.col[stays], np.tile(others, len(touched)), np.full(len(diagonal), pivot)]
-        )
+        columns = np.concatenate([entries.col[stays], np.tile(others, len(touched)), np.full(len(diagonal), pivot)])
         values = [
             entries.data[stays],
             -np.outer(column[touched], traces[others]).ravel(),
@@ -91,18 +91,28 @@ class MarginProgram:
         return bool(np.linalg.norm(matrix.T @ self._grams(x)) < -dual / 4)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
-        solution = run(self.sdp, solver, tolerance, start and start.solution, self.settles)
-        return Pair(self._grams(solution.x), self._moments(solution.y), solution)
+        solution = run(self.sdp, solver, tolerance, start.solution if start else None, self.settles)
+        return Pair(self._grams(solution.x), self._moments(solution.y), solution, tolerance)
 
 
 def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
+    """A solution that is inside the cone on one side, or else accurate enough to show a simple face."""
     program, pair = MarginProgram(relaxation), None
-    for tolerance in _LARGE_TOLERANCES if len(program.sdp.offset) > LARGE_ENTRIES else (_FACE_TOLERANCE,):
+    entries = len(program.sdp.offset)
+    tiny = entries <= _TINY_ENTRIES and not relaxation.zoom_bits
+    for tolerance in _LARGE_TOLERANCES if entries > LARGE_ENTRIES else [_TINY_TOLERANCE if tiny else _FACE_TOLERANCE]:
         pair = program.solve(solver, tolerance, pair)
         if program.settles(pair.solution.y, pair.solution.x):
             break
     assert pair is not None
     return pair
+
+
+def sharpened(relaxation: Relaxation, pair: Pair, solver: str) -> Pair:
+    """A margin solution with all the digits that we can afford; `pair` itself if it has them."""
+    if pair.tolerance <= _FACE_TOLERANCE or len(pair.grams) > LARGE_ENTRIES:
+        return pair
+    return MarginProgram(relaxation).solve(solver, _FACE_TOLERANCE)
 
 
 def moment_margin(relaxation: Relaxation, moments: np.ndarray) -> float:
@@ -121,8 +131,12 @@ def has_weight_on_m(relaxation: Relaxation, pair: Pair, solver: str) -> bool:
     def weight(grams: np.ndarray) -> float:
         return grams[relaxation.strict_entries].sum() / max(np.abs(grams).max(), 1e-300)
 
+    if weight(pair.grams) < _PLAIN_WEIGHT and not moment_margin(relaxation, pair.moments) > 0:
+        pair = sharpened(relaxation, pair, solver)
     found = weight(pair.grams)
-    if moment_margin(relaxation, pair.moments) > 0 or not _NO_WEIGHT < found < _PLAIN_WEIGHT:
-        return found >= _PLAIN_WEIGHT and not moment_margin(relaxation, pair.moments) > 0
+    if found <= _NO_WEIGHT or moment_margin(relaxation, pair.moments) > 0:
+        return False
+    if found >= _PLAIN_WEIGHT:
+        return True
     looser = MarginProgram(relaxation).solve(solver, min(max(pair.solution.error, 1e-12) * 1e6, 1e-3))
     return found > _FADING * weight(looser.grams)

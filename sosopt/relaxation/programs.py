@@ -47,6 +47,7 @@ class Pair:
     grams: np.ndarray  # packed
     moments: np.ndarray  # one for each of the relaxation's keys
     solution: Solution
+    tolerance: float  # as asked for
 
 
 def _with_unit_weight(relaxation: Relaxation, entry: int, prices: np.ndarray) -> SDP:
@@ -68,7 +69,7 @@ def sparsest(relaxation: Relaxation, entry: int, solver: str) -> np.ndarray:
     ]
     prices = relaxation.cone.identity.copy()
     prices[prices > 0] = 1 + np.array(degrees) + np.arange(len(degrees)) / len(degrees)
-    return np.insert(run(_with_unit_weight(relaxation, entry, prices), solver, 1e-10).x, entry, 1.0)
+    return np.insert(run(_with_unit_weight(relaxation, entry, prices), solver, 1e-8).x, entry, 1.0)
 
 
 def lowest_moments(relaxation: Relaxation, objective: Polynomial, solver: str) -> np.ndarray:
@@ -86,9 +87,9 @@ class BoundProgram:
         self.sdp = _with_unit_weight(relaxation, len(relaxation.constants) - 1, relaxation.constants)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
-        solution = run(self.sdp, solver, tolerance, start and start.solution)
+        solution = run(self.sdp, solver, tolerance, start.solution if start else None)
         moments = np.concatenate([np.ones(self.relaxation.first_column), solution.y])
-        return Pair(np.append(solution.x, 1.0), moments, solution)
+        return Pair(np.append(solution.x, 1.0), moments, solution, tolerance)
 
     def values(self, pair: Pair) -> tuple[float, float]:
         """The bound of the Gram matrices, and the objective's value under the moments."""

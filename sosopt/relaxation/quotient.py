@@ -8,18 +8,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 from scipy import sparse
 
 from ..algebra import Monomial, Polynomial, Rules, System, ranking
-from ..algebra.echelon import Echelon, Vector, add_multiple
-from ..algebra.polynomial import ZERO
+from ..algebra.echelon import Vector, add_multiple
 from ..algebra.shape import Shape
+from ..algebra.span import Span, span_of
 
 VANISHED = -1  # stands for the key of a monomial that the rules make zero
+
+
+class _Multiple(NamedTuple):
+    degree: int
+    equation: int
+    monomial: Monomial
+    vector: Vector
 
 
 class Quotient:
@@ -28,18 +35,17 @@ class Quotient:
     def __init__(self, rules: Rules, shape: Shape) -> None:
         self.rules, self.system = rules, rules.system
         self.order = ranking(len(self.system.variables), shape.degree)
-        self._span: Echelon[tuple[int, Monomial] | None] = Echelon()
-        self._reach: dict[int, int] = {}  # the degree of the multiples that first made each key a pivot
-        # Low degrees go first, so that `_reach` is the least degree.
-        for degree, label, vector in sorted(self._multiples(shape), key=lambda multiple: multiple[0]):
-            if (pivot := self._span.insert(vector, label)) is not None:
-                self._reach[pivot] = degree
+        self._multiples = sorted(self._multiples_in(shape), key=lambda multiple: multiple.degree)
+        self._vectors = [multiple.vector for multiple in self._multiples]
+        self._span = span_of(self._vectors)
+        self._spans_by_degree: dict[int, Span] = {}
 
-    def _multiples(self, shape: Shape) -> Iterator[tuple[int, tuple[int, Monomial], Vector]]:
+    def _multiples_in(self, shape: Shape) -> Iterator[_Multiple]:
         for index, rows in shape.multiples:
             equation = self.system.constraints[index].polynomial
             for monomial, vector in zip(self.order.tuples(rows), self._shifts(rows, equation), strict=True):
-                yield len(monomial) + equation.degree, (index, monomial), vector
+                if vector:
+                    yield _Multiple(len(monomial) + equation.degree, index, monomial, vector)
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
         """The key of each monomial once the rules have reduced it."""
@@ -53,79 +59,73 @@ class Quotient:
             vector: Vector = {}
             for key, value in zip(row, polynomial.terms.values(), strict=True):
                 vector[key] = vector[key] + value if key in vector else value
-            vector.pop(VANISHED, None)
-            yield vector
+            yield {key: value for key, value in vector.items() if value and key != VANISHED}
 
-    def _divide(self, polynomial: Polynomial) -> tuple[Vector, Vector]:
-        return self._span.reduce(next(self._shifts(np.zeros((1, 0), np.int32), polynomial)))
+    def _vector(self, polynomial: Polynomial) -> Vector:
+        return next(self._shifts(np.zeros((1, 0), np.int32), polynomial))
 
     def reduce(self, polynomial: Polynomial) -> Vector:
         """The coefficients of the standard monomials."""
-        return self._divide(polynomial)[0]
+        vector = self._vector(polynomial)
+        return self._span.remainder(vector) if self._span.pivots else vector
 
     def reduce_all(self, polynomials: list[Polynomial]) -> list[Vector]:
         """`reduce` for many short polynomials that share their monomials."""
         monomials = list({monomial for polynomial in polynomials for monomial in polynomial.terms})
-        keys = self.keys(self.order.rows(monomials)).tolist()
-        forms = {m: self.normal_form(key) for m, key in zip(monomials, keys, strict=True)}
+        forms = {
+            monomial: self._span.normal_form(key) if key in self._span.pivots else {key: fmpq(1)}
+            for monomial, key in zip(monomials, self.keys(self.order.rows(monomials)).tolist(), strict=True)
+            if key != VANISHED
+        }
         vectors: list[Vector] = [{} for _ in polynomials]
         for vector, polynomial in zip(vectors, polynomials, strict=True):
             for monomial, value in polynomial.terms.items():
-                add_multiple(vector, value, forms[monomial])
+                add_multiple(vector, value, forms.get(monomial, {}))
         return vectors
 
     def cofactors(self, polynomial: Polynomial) -> dict[int, Polynomial]:
         """Multipliers with polynomial = Σ multiplier·equation, for a polynomial that reduces to zero."""
         terms: dict[int, dict[Monomial, fmpq]] = {}
-        for label, value in self._span.combination(self._divide(polynomial)[1]).items():
-            assert label is not None, "relations added by `with_relations` have no multipliers"
-            terms.setdefault(label[0], {})[label[1]] = value
+        for position, value in self._span.express(self._vector(polynomial)).items() if self._vectors else ():
+            multiple = self._multiples[position]
+            terms.setdefault(multiple.equation, {})[multiple.monomial] = value
         cofactors = {index: Polynomial(multiplier) for index, multiplier in terms.items()}
         multiples = (q * -self.system.constraints[index].polynomial for index, q in cofactors.items())
         return cofactors | self.rules.divide(Polynomial.sum([polynomial, *multiples]))[1]
 
-    @cached_property
-    def _forms(self) -> dict[int, Vector]:
-        return self._span.normal_forms()
-
-    def normal_form(self, key: int) -> Vector:
-        return {} if key == VANISHED else self._forms.get(key, {key: fmpq(1)})
-
     def normal_form_matrix(self, keys: np.ndarray) -> tuple[np.ndarray, sparse.csr_array | None]:
         """Standard keys, and the matrix that expresses the sorted `keys` in them; None for the identity."""
-        if not self._span.tails and VANISHED not in keys[:1]:
+        if not self._span.pivots and VANISHED not in keys[:1]:
             return keys, None
-        rewritten = np.isin(keys, np.array([VANISHED, *self._span.tails], keys.dtype))
-        forms = [self.normal_form(key) for key in keys[rewritten].tolist()]
+        rewritten = np.isin(keys, np.array([VANISHED, *self._span.pivots], keys.dtype))
+        forms = [{} if key == VANISHED else self._span.float_form(key) for key in keys[rewritten].tolist()]
         kept = np.flatnonzero(~rewritten)
         rows = np.concatenate([kept, np.repeat(np.flatnonzero(rewritten), [len(form) for form in forms])])
         targets = np.concatenate([keys[kept], np.array([key for form in forms for key in form], keys.dtype)])
-        values = np.concatenate([np.ones(len(kept)), [float(v) for form in forms for v in form.values()]])
+        values = np.concatenate([np.ones(len(kept)), [value for form in forms for value in form.values()]])
         standard, columns = np.unique(targets, return_inverse=True)
         return standard, sparse.csr_array((values, (rows, columns)), shape=(len(keys), len(standard)))
 
     def independent(self, basis: np.ndarray) -> np.ndarray:
-        """The monomials of a basis of squares, less those that equal a combination of the others."""
-        if not self._reach:
+        """The monomials of a basis of squares, less those that equal a combination of the others.
+
+        Only relations of at most the basis's degree count: they can multiply any base within the shape.
+        """
+        if not self._multiples:
             return basis
-        keys = self.order.keys(basis).tolist()
-        present, degree = set(keys), self.order.degrees(basis).max(initial=0)
-        # A relation of at most the basis's degree can be multiplied by any base without leaving the shape.
-        return basis[
-            [
-                self._reach.get(key, np.inf) > degree or not self._span.tails[key].keys() <= present
-                for key in keys
-            ]
-        ]
+        degree = int(self.order.degrees(basis).max(initial=0))
+        if degree not in self._spans_by_degree:
+            self._spans_by_degree[degree] = span_of([m.vector for m in self._multiples if m.degree <= degree])
+        span, keys = self._spans_by_degree[degree], self.order.keys(basis).tolist()
+        present = set(keys)
+        return basis[[key not in span.pivots or not span.float_form(key).keys() <= present for key in keys]]
 
     def with_relations(self, relations: Iterable[tuple[np.ndarray, Polynomial]]) -> Quotient:
-        """A smaller quotient, in which m·polynomial = 0 for each (table of monomials m, polynomial)."""
+        """A smaller quotient, with m·polynomial = 0 for each (table of m, polynomial). It gives no cofactors."""
         smaller = copy(self)
-        smaller.__dict__.pop("_forms", None)
-        smaller._span = self._span.copy()
-        for rows, polynomial in relations:
-            for vector in self._shifts(rows, polynomial):
-                smaller._span.insert(vector, None)
+        added = (vector for rows, polynomial in relations for vector in self._shifts(rows, polynomial))
+        smaller._vectors = [*self._vectors, *filter(None, added)]
+        smaller._span = span_of(smaller._vectors)
         return smaller
 
     def with_system(self, system: System) -> Quotient:
@@ -136,7 +136,4 @@ class Quotient:
 
     def extend(self, values: Mapping[int, fmpq]) -> dict[int, fmpq]:
         """The functional with these values on standard keys, or 0, that vanishes on the relations."""
-        extended = dict(values)
-        for pivot, tail in sorted(self._span.tails.items()):
-            extended[pivot] = -sum((value * extended.get(key, ZERO) for key, value in tail.items()), ZERO)
-        return extended
+        return {**values, **self._span.pivot_values(values)}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import log2
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -14,6 +13,7 @@ from scipy import sparse
 from ..algebra import Constraint, Polynomial, Rules, System
 from ..algebra.clock import stage
 from ..algebra.polynomial import ONE, ZERO
+from ..algebra.rationals import bits
 
 # A variable is rescaled only if that changes its highest power by this many bits, and a constraint only if its
 # coefficients are this far from 1. Leaving good problems alone keeps their proofs' numbers small.
@@ -23,6 +23,7 @@ _OUTLIER_BITS = 4
 _REWEIGHTINGS = 4
 _RIDGE = 1e-6
 _DENSE_FIT = 300
+_SHIFTED_TERMS = 500  # a shift makes polynomials dense
 _FACTORED_COEFFICIENTS = 24
 _FACTOR_BITS = 20
 
@@ -51,8 +52,7 @@ class Coordinates:
     def backward(self) -> dict[int, Polynomial]:
         """Each changed u as a polynomial in x."""
         return {
-            v: (Polynomial.term((v,)) - self.shifts.get(v, 0)) * (1 / self.scales.get(v, ONE))
-            for v in self.forward
+            v: (Polynomial.term((v,)) - self.shifts.get(v, 0)) * (1 / self.scales.get(v, ONE)) for v in self.forward
         }
 
     def divisor(self, factors: Sequence[int]) -> fmpq:
@@ -79,13 +79,14 @@ def _images(shifts: Mapping[int, fmpq], scales: Mapping[int, fmpq]) -> dict[int,
 
 
 @stage("assembly")
-def condition(system: System, centre: Sequence[fmpq] = (), free_constant: bool = False) -> Coordinates:
+def condition(system: System, centre: Sequence[fmpq] | None = None, free_constant: bool = False) -> Coordinates:
     """Coordinates with their origin at `centre`, in which the terms of each polynomial have similar sizes.
 
     With `free_constant` the last constraint stands for an objective, whose constant term is set aside.
     """
     rules = Rules(system)
-    shifts = {v: value for v, value in enumerate(centre) if value and not rules.is_binary(v)}
+    shifts = _distant_centre(rules) if centre is None else dict(enumerate(centre))
+    shifts = {v: value for v, value in shifts.items() if value and not rules.is_binary(v)}
     polynomials = _substituted([c.polynomial for c in system.constraints], _images(shifts, {}))
     dropped = polynomials[-1][()] if free_constant else ZERO
     if dropped:
@@ -100,28 +101,45 @@ def condition(system: System, centre: Sequence[fmpq] = (), free_constant: bool =
     return Coordinates(system, System(system.variables, constraints), shifts, scales, divisors, dropped)
 
 
+def _distant_centre(rules: Rules) -> dict[int, fmpq]:
+    """Where the variables that vary little, compared with their size, are to be found."""
+    polynomials = [constraint.polynomial for constraint in rules.system.constraints]
+    if sum(map(len, polynomials)) > _SHIFTED_TERMS or len(rules.system.variables) > _DENSE_FIT:
+        return {}
+    if all(value.height_bits() < 2 * _WORTHWHILE_BITS for p in polynomials for value in p.terms.values()):
+        return {}
+    # The simplest polynomial that can say so gives the mean of its roots along each axis.
+    centre: dict[int, fmpq] = {}
+    for polynomial in sorted(polynomials, key=lambda p: (len(p.variables), p.degree)):
+        powers = sorted((m for m in polynomial.terms if m and m[0] == m[-1]), key=len)
+        for variable, top in {power[0]: power for power in powers}.items():
+            if (mean := -polynomial[top[1:]] / (len(top) * polynomial[top])) and not rules.is_binary(variable):
+                centre.setdefault(variable, mean)
+    shifted = [p for p in _substituted(polynomials, _images(centre, {})) if len(p) > 1]
+    spreads = _Fit(shifted, rules).robust() if centre and shifted else np.zeros(len(rules.system.variables))
+    return {v: value for v, value in centre.items() if bits(value) - spreads[v] >= _WORTHWHILE_BITS}
+
+
 def _substituted(polynomials: list[Polynomial], images: Mapping[int, Polynomial]) -> list[Polynomial]:
     return [polynomial.substitute(images) for polynomial in polynomials] if images else polynomials
-
-
-def _bits(value: fmpq) -> float:
-    return log2(abs(int(value.p))) - log2(int(value.q))
 
 
 def _divisor(polynomial: Polynomial) -> fmpq:
     """A positive rational near the largest coefficient, which leaves dyadic multiples of coprime integers."""
     largest = max(map(abs, polynomial.terms.values()), default=ONE)
-    if abs(_bits(largest)) < _WORTHWHILE_BITS:
+    if abs(bits(largest)) < _WORTHWHILE_BITS:
         return ONE
     content = polynomial.content()
     content = content if content.height_bits() < 4 * largest.height_bits() else ONE
-    return content * fmpq(2) ** round(_bits(largest / content))
+    return content * fmpq(2) ** round(bits(largest / content))
 
 
 class _Fit:
     """Weighted least squares for s in: size(term) + exponents(term)·s ≈ a constant for each polynomial."""
 
-    def __init__(self, polynomials: Sequence[Polynomial], free: np.ndarray) -> None:
+    def __init__(self, polynomials: Sequence[Polynomial], rules: Rules) -> None:
+        free = np.array([not rules.is_binary(v) for v in range(len(rules.system.variables))], bool)
+        self.coefficients = [value for polynomial in polynomials for value in polynomial.terms.values()]
         self.monomials = [monomial for polynomial in polynomials for monomial in polynomial.terms]
         self.owners = np.repeat(np.arange(len(polynomials)), [len(polynomial) for polynomial in polynomials])
         self.terms = np.repeat(np.arange(len(self.monomials)), list(map(len, self.monomials)))
@@ -151,8 +169,9 @@ class _Fit:
             direction, norm = residual + residual @ residual / norm * direction, residual @ residual
         return solution
 
-    def robust(self, sizes: np.ndarray) -> np.ndarray:
+    def robust(self) -> np.ndarray:
         """Each polynomial has one vote, and tiny terms, which hardly affect it, have little."""
+        sizes = np.array(list(map(bits, self.coefficients)))
         votes = weights = 1 / np.bincount(self.owners)[self.owners]
         for _ in range(_REWEIGHTINGS):
             solution = self.solve(sizes, weights)
@@ -165,44 +184,38 @@ class _Fit:
 
 def _scales(polynomials: Sequence[Polynomial], rules: Rules) -> dict[int, fmpq]:
     polynomials = [polynomial for polynomial in polynomials if len(polynomial) > 1]
-    coefficients = [value for polynomial in polynomials for value in polynomial.terms.values()]
-    sizes = np.array(list(map(_bits, coefficients)))
-    free = np.array([not rules.is_binary(v) for v in range(len(rules.system.variables))], bool)
-    if not len(sizes) or np.ptp(sizes) < _WORTHWHILE_BITS or not free.any():
+    sizes = [list(map(abs, polynomial.terms.values())) for polynomial in polynomials]
+    if all(bits(max(each) / min(each)) < _WORTHWHILE_BITS for each in sizes):
         return {}
-    fit = _Fit(polynomials, free)
-    exponents = fit.robust(sizes)
+    fit = _Fit(polynomials, rules)
+    exponents = fit.robust()
     highest = fit.exponents.max(axis=0)
     highest = highest.toarray().ravel() if sparse.issparse(highest) else highest
     chosen = (np.abs(exponents) * highest >= _WORTHWHILE_BITS) & (np.abs(exponents) >= 0.75)
     if not chosen.any():
         return {}
-    units = _units(fit, coefficients)
+    units = _units(fit)
     return {
-        v: unit * fmpq(2) ** round(exponents[v] - _bits(unit))
-        for v, unit in enumerate(units)
-        if chosen[v] or unit != 1
+        v: unit * fmpq(2) ** round(exponents[v] - bits(unit)) for v, unit in enumerate(units) if chosen[v] or unit != 1
     }
 
 
-def _units(fit: _Fit, coefficients: Sequence[fmpq]) -> list[fmpq]:
+def _units(fit: _Fit) -> list[fmpq]:
     """The odd parts of the factors by which the variables seem to have been rescaled.
 
     The same fit, on the exponent of one prime in each coefficient, recovers that prime's share. Undoing a change
     of units exactly, and not to the nearest power of two, keeps the rationals that rounding must guess small.
     """
-    units = [ONE] * len(fit.free)
+    units, coefficients = [ONE] * len(fit.free), fit.coefficients
     sample = coefficients[:: len(coefficients) // _FACTORED_COEFFICIENTS + 1]
     numbers = {abs(part) for value in sample for part in (value.p, value.q) if part.bit_length() < 512}
-    primes = {
-        p for number in numbers for p, power in number.factor_smooth(_FACTOR_BITS) if power > 1 or p < 10
-    }
+    primes = {p for number in numbers for p, power in number.factor_smooth(_FACTOR_BITS) if power > 1 or p < 10}
     for prime in sorted(primes - {2}):
         powers = np.array([_power(value.p, prime) - _power(value.q, prime) for value in coefficients], float)
         weights, share = np.ones(len(powers)), np.zeros(len(units))
         exact = fit.solve(powers, weights)
         # A homogeneous system leaves a common factor open, which the fit spreads as fractions.
-        for guess in (np.rint(exact), np.rint(exact - exact[fit.free][0]) * fit.free):
+        for guess in (np.rint(exact), np.rint(exact - exact[np.argmax(fit.free)]) * fit.free):
             spreads = [np.abs(fit.centred(powers + fit.exponents @ s, weights)).sum() for s in (guess, share)]
             share = guess if spreads[0] < 0.75 * spreads[1] else share
         units = [unit * fmpq(prime) ** int(power) for unit, power in zip(units, share, strict=True)]

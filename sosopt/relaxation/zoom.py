@@ -43,11 +43,14 @@ class Zoomed(Relaxation):
     def moment_values(self, moments: RationalMatrix) -> dict[int, fmpq]:
         return super().moment_values(self.moment_frame @ moments)
 
-    def unzoomed(self, lowers: list[RationalMatrix]) -> tuple[Relaxation, list[RationalMatrix]]:
-        return self.base, [turn.transposed() @ lower for turn, lower in zip(self.turns, lowers, strict=True)]
+    def unzoomed(self) -> Relaxation:
+        return self.base
+
+    def unzoomed_factors(self, lowers: list[RationalMatrix]) -> list[RationalMatrix]:
+        return [turn.transposed() @ lower for turn, lower in zip(self.turns, lowers, strict=True)]
 
     @property
-    def constants(self) -> np.ndarray:  # type: ignore[override]
+    def constants(self) -> np.ndarray:
         return self.full_matrix[:, [0]].toarray().ravel()
 
 
@@ -76,7 +79,15 @@ def zoom(relaxation: Relaxation, pair: Pair) -> Zoomed:
         columns.append(cone.pack(matrix.to_floats() for matrix in matrices))
     matrix = sparse.csr_array(np.array(columns).T)
     return Zoomed(
-        base.quotient, blocks, base.keys, matrix, base.free_constant, relaxation.zoom_bits + ceil(-log2(floor) / 2), base=base, turns=tuple(turns), moment_frame=frame
+        base.quotient,
+        blocks,
+        base.keys,
+        matrix,
+        base.free_constant,
+        relaxation.zoom_bits + ceil(-log2(floor) / 2),
+        base=base,
+        turns=tuple(turns),
+        moment_frame=frame,
     )
 
 
@@ -102,5 +113,5 @@ def _orthonormalizer(columns: np.ndarray, special: int) -> RationalMatrix:
     frame[special + order[:rank], special:] = solve_triangular(upper[:rank, :rank], np.eye(rank))
     if special:
         frame[:, 0] = np.eye(count)[0] - frame[:, 1:] @ (basis[:, :rank].T @ columns[:, 0])
-        frame[:, 0] /= max(np.linalg.norm(columns @ frame[:, 0]), _DEPENDENT)
+        frame[:, 0] /= max(float(np.linalg.norm(columns @ frame[:, 0])), _DEPENDENT)
     return RationalMatrix.rounded(frame, _MOMENT_GRID)

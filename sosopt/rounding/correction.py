@@ -55,9 +55,7 @@ class Projector:
         from scipy.linalg import cho_solve
 
         for _ in range(_REFINEMENTS):
-            change += self._matrix @ cho_solve(
-                self._factor, target - self._adjoint @ change, check_finite=False
-            )
+            change += self._matrix @ cho_solve(self._factor, target - self._adjoint @ change, check_finite=False)
         return size * change
 
     def project(self, grams: np.ndarray) -> np.ndarray:
@@ -65,13 +63,13 @@ class Projector:
 
 
 class Corrector:
-    """Exact solutions of the same system, which leave one strict entry as it is.
+    """Exact solutions of the same system, which leave one diagonal entry as it is.
 
     Most monomials are by themselves the product of two basis elements, and that entry absorbs their residual.
     What remains is solved by elimination, which takes in more entries only until it succeeds.
     """
 
-    def __init__(self, relaxation: Relaxation, fixed: int | None) -> None:
+    def __init__(self, relaxation: Relaxation, fixed: int) -> None:
         self._relaxation, self._fixed = relaxation, fixed
         self._span: Echelon[int] = Echelon()
         self._columns: dict[int, Vector] = {}
@@ -85,8 +83,7 @@ class Corrector:
         matrix, (left, right) = relaxation.matrix, relaxation.pairs
         plain = [not block.factors and block.frame is None for block in relaxation.blocks]
         usable = np.repeat(plain, np.diff(relaxation.cone.starts)) & (np.diff(matrix.indptr) == 1)
-        if self._fixed is not None:
-            usable[self._fixed] = False
+        usable[self._fixed] = False
         entries = np.flatnonzero(usable)
         weights = np.where(left[entries] == right[entries], 1, np.sqrt(2))
         entries = entries[matrix.data[matrix.indptr[entries]] == weights]
@@ -112,13 +109,9 @@ class Corrector:
         if block.frame is None or len(block) == 1:
             return relaxation.bases[index]
         descending = np.argsort(relaxation.quotient.order.keys(block.monomials))[::-1]
-        joined = np.hstack(
-            [block.frame.numerators[:, descending], np.eye(len(block), dtype=int).astype(object)]
-        )
+        joined = np.hstack([block.frame.numerators[:, descending], np.eye(len(block), dtype=int).astype(object)])
         reduced = RationalMatrix.from_flint(fmpq_mat(flint_matrix(joined)).rref()[0])
-        self._transforms[index] = RationalMatrix(
-            reduced.numerators[:, len(descending) :], reduced.denominator
-        )
+        self._transforms[index] = RationalMatrix(reduced.numerators[:, len(descending) :], reduced.denominator)
         return relaxation.basis(block.within(self._transforms[index]))
 
     @cached_property

@@ -69,9 +69,7 @@ def _divide(system: System, target: Polynomial, bases: Sequence[Polynomial]) -> 
     plain = Rules(System(system.variables, ()))
 
     def vector(polynomial: Polynomial) -> Vector:
-        return dict(
-            zip(order.keys(order.rows(polynomial.terms)).tolist(), polynomial.terms.values(), strict=True)
-        )
+        return dict(zip(order.keys(order.rows(polynomial.terms)).tolist(), polynomial.terms.values(), strict=True))
 
     span: Echelon[tuple[int, Monomial]] = Echelon()
     for k, base in enumerate(bases):

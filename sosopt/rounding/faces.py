@@ -40,16 +40,30 @@ class Estimate:
         lowers = [vectors[:, values > noise] * np.sqrt(values[values > noise]) for values, vectors in spectra]
         return Estimate(relaxation, [RationalMatrix.rounded(lower, 2**40) for lower in lowers], noise**0.5)
 
+    def _profiles(self) -> list[Profile]:
+        bits = ceil(-log2(self.error))
+        factors = self.relaxation.unzoomed_factors([_blurred(lower, bits) for lower in self.lowers])
+        return [Profile.of(factor, bits + self.relaxation.zoom_bits) for factor in factors]
+
+    def frames_of_rank(self, ranks: Sequence[int]) -> Frames:
+        """Bases of the simplest rational face of given ranks within the error."""
+        return [
+            p.complement(np.arange(len(p.lengths))[::-1] >= r) for p, r in zip(self._profiles(), ranks, strict=True)
+        ]
+
+    def face(self, frames: Frames) -> tuple[Relaxation, np.ndarray]:
+        """A face, and the Gram matrices in its bases."""
+        face = self.relaxation.unzoomed().face(frames)
+        return face, face.cone.pack(_restrict(frames, self.relaxation.unzoomed_factors(self.lowers)))
+
     def frames(self) -> Iterator[Frames]:
         """Bases of rational faces, cutting the lattices of all blocks together at the widest gaps."""
-        bits = ceil(-log2(self.error))
-        _, factors = self.relaxation.unzoomed([_blurred(lower, bits) for lower in self.lowers])
-        profiles = [Profile.of(factor, bits + self.relaxation.zoom_bits) for factor in factors]
+        profiles = self._profiles()
         lengths = np.sort(np.concatenate([profile.lengths for profile in profiles]))
         gaps = lengths[1:] / lengths[:-1]
         for cut in np.argsort(-gaps, kind="stable")[:_CUTS_TRIED]:
             if gaps[cut] >= _LEAST_GAP:
-                yield [profile.complement(lengths[cut + 1]) for profile in profiles]
+                yield [profile.complement(profile.lengths <= lengths[cut]) for profile in profiles]
             if gaps[cut] >= _DECISIVE_GAP:
                 return
 
@@ -78,13 +92,10 @@ def candidate_faces(guesses: Iterable[Estimate], seen: list[Frames]) -> Iterator
     for estimate in guesses:
         if max(estimate.relaxation.cone.sizes) > _LARGEST_LATTICE:
             return
-        base, lowers = estimate.relaxation.unzoomed(estimate.lowers)
         for frames in estimate.frames():
-            if frames in seen:
-                continue
-            seen.append(frames)
-            face = base.face(frames)
-            yield face, face.cone.pack(_restrict(frames, lowers))
+            if frames not in seen:
+                seen.append(frames)
+                yield estimate.face(frames)
 
 
 def _restrict(frames: Frames, lowers: Sequence[RationalMatrix]) -> Iterator[np.ndarray]:

@@ -38,8 +38,8 @@ def grid(size: float) -> int:
     return 2 ** max(0, ceil(-log2(size)))
 
 
-def anchor(relaxation: Relaxation, packed: np.ndarray) -> int | None:
-    """The entry of the preferred M among those with weight."""
+def anchor(relaxation: Relaxation, packed: np.ndarray) -> int:
+    """The entry to hold fixed: the preferred M among those with weight, or else the largest on a diagonal."""
     system = relaxation.quotient.system
     strict = [block.factors for block in relaxation.blocks if block.strict]
     visible = [
@@ -47,11 +47,11 @@ def anchor(relaxation: Relaxation, packed: np.ndarray) -> int | None:
         for factors, entry in zip(strict, relaxation.strict_entries.tolist(), strict=True)
         if packed[entry] > _VISIBLE_WEIGHT * np.abs(packed).max()
     ]
-    return min(visible)[1] if visible else None
+    return min(visible)[1] if visible else int(np.argmax(np.where(relaxation.cone.identity > 0, packed, -np.inf)))
 
 
 class Rounder:
-    """Makes identities on one relaxation, with the M that `guide` suggests held fixed."""
+    """Makes identities on one relaxation, with the entry that `guide` suggests held fixed."""
 
     def __init__(self, relaxation: Relaxation, guide: np.ndarray) -> None:
         self.relaxation = relaxation
@@ -64,13 +64,13 @@ class Rounder:
 
     @stage("rounding")
     def settle(self, packed: np.ndarray) -> tuple[np.ndarray, float]:
-        """The nearest Gram matrices whose terms cancel, with weight 1 on M, and their least eigenvalue.
+        """The nearest Gram matrices whose terms cancel, with 1 in the fixed entry, and their least eigenvalue.
 
         The eigenvalue is lowered by what floating point cannot resolve, so it is positive only inside the cone.
         """
         size = np.abs(packed).max(initial=0)
         packed = self.projector.project(packed)
-        unit = np.abs(packed).max(initial=0) if self.fixed is None else packed[self.fixed]
+        unit = packed[self.fixed]
         if not unit > _VISIBLE_WEIGHT * size:
             return packed, -np.inf
         return packed / unit, (least_eigenvalue(self.relaxation.cone, packed) - NOISE * size) / unit
@@ -78,7 +78,7 @@ class Rounder:
     @stage("rounding")
     def is_solvable(self) -> bool:
         """Whether some symmetric matrices, semidefinite or not, cancel with weight on M."""
-        if self.fixed is None:
+        if self.fixed not in self.relaxation.strict_entries:
             return True
         alone = np.zeros(self.relaxation.matrix.shape[0])
         alone[self.fixed] = 1
@@ -88,7 +88,7 @@ class Rounder:
     @stage("rounding")
     def coarsely(self, packed: np.ndarray) -> Identity | None:
         """An identity with small denominators near settled Gram matrices. A free constant may move far."""
-        for denominator in _SMALL_DENOMINATORS if len(packed) <= READABLE_ENTRIES else ():
+        for denominator in _SMALL_DENOMINATORS:
             grams = rounded(self.relaxation, packed, denominator)
             if (correction := self._corrector.changes(residual(self.relaxation, grams))) is None:
                 return None
@@ -127,6 +127,4 @@ class Rounder:
 
 def _is_smaller(matrix: RationalMatrix, limit: float) -> bool:
     """Whether the largest row sum, and so the spectral norm, is below a limit."""
-    return fmpq(np.abs(matrix.numerators).sum(axis=1).max(), matrix.denominator) < fmpq(
-        *limit.as_integer_ratio()
-    )
+    return fmpq(np.abs(matrix.numerators).sum(axis=1).max(), matrix.denominator) < fmpq(*limit.as_integer_ratio())

@@ -54,9 +54,7 @@ class Identity:
     def strict_weights(self) -> dict[tuple[int, ...], fmpq]:
         """The nonzero weight of each candidate for M. A negative constant counts as weight on M = 1."""
         weights = {
-            block.factors: gram[0, 0] * basis[0][()] ** 2
-            for block, basis, gram in self._parts()
-            if block.strict
+            block.factors: gram[0, 0] * basis[0][()] ** 2 for block, basis, gram in self._parts() if block.strict
         }
         weights[()] = weights.get((), ZERO) - self.constant
         return {factors: weight for factors, weight in weights.items() if weight}

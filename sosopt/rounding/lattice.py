@@ -18,7 +18,7 @@ from ..algebra.clock import check_time
 from ..algebra.matrix import flint_matrix, integers
 
 # A matrix this well conditioned has nothing to find.
-_PLAIN_CONDITION = 30
+_PLAIN_CONDITION = 10
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Profile:
         if singular[-1] * _PLAIN_CONDITION > singular[0]:
             return Profile(np.eye(len(factor), dtype=int).astype(object), np.full(len(factor), singular[-1]))
         unit = 1 << bits + 8
-        reduced, vectors = flint_matrix(factor.numerators * unit // factor.denominator).lll(transform=True)
+        reduced, vectors = flint_matrix(factor.numerators * unit // factor.denominator).lll(True)
         rows = (integers(reduced) / unit).astype(float)
-        return Profile(integers(vectors), np.maximum(np.abs(np.linalg.qr(rows.T, "r").diagonal()), 1 / unit))
+        return Profile(integers(vectors), np.maximum(np.abs(np.diagonal(np.linalg.qr(rows.T, "r"))), 1 / unit))
 
-    def complement(self, threshold: float) -> RationalMatrix | None:
-        """A basis, as rows, of the vectors orthogonal to those below a length. None stands for all vectors."""
-        size, short = len(self.lengths), self.lengths < threshold
+    def complement(self, short: np.ndarray) -> RationalMatrix | None:
+        """A basis, as rows, of the vectors orthogonal to the marked ones. None stands for all vectors."""
+        size = len(short)
         if not short.any():
             return None
         if short.all():

@@ -25,9 +25,7 @@ def lift_certificate(certificate: Certificate, coordinates: Coordinates, system:
         )
         for block in certificate.blocks
     )
-    cofactors = {
-        i: q.substitute(back) * (whole / coordinates.divisors[i]) for i, q in certificate.cofactors.items()
-    }
+    cofactors = {i: q.substitute(back) * (whole / coordinates.divisors[i]) for i, q in certificate.cofactors.items()}
     return replace(certificate, system=system, blocks=blocks, cofactors=cofactors)
 
 

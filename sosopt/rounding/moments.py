@@ -41,9 +41,7 @@ class Moments:
         """Whether they are feasible up to a solver's error, with each M clearly positive."""
         matrices = self.relaxation.full_matrix @ self.values
         size = np.abs(matrices).max()
-        return bool(
-            self.margin > -1e-7 * size and matrices[self.relaxation.strict_entries].min() > 1e-4 * size
-        )
+        return bool(self.margin > -1e-7 * size and matrices[self.relaxation.strict_entries].min() > 1e-4 * size)
 
     def towards(self, values: np.ndarray) -> Moments:
         """Moments inside the cone and next to `values`, which may lie just outside it."""
@@ -61,9 +59,7 @@ class Moments:
         if not readable:
             denominator = max(denominator, 2**36)
         elif self.margin > 0 and matrix.shape[0] <= 10 * READABLE_ENTRIES:
-            small = (
-                q for q in _SMALL_DENOMINATORS if moment_margin(self.relaxation, np.rint(self.values * q)) > 0
-            )
+            small = (q for q in _SMALL_DENOMINATORS if moment_margin(self.relaxation, np.rint(self.values * q)) > 0)
             denominator = min(denominator, next(small, denominator))
         values = self.relaxation.moment_values(RationalMatrix.rounded(self.values[:, None], denominator))
         mass = values[0]
@@ -73,9 +69,7 @@ class Moments:
 def by_monomial(relaxation: Relaxation, values: dict[int, fmpq], rows: np.ndarray) -> dict[Monomial, fmpq]:
     """The moments of a table of reduced monomials. Those that no matrix mentions are free, and set to 0."""
     order, zero = relaxation.quotient.order, fmpq()
-    return {
-        m: values.get(key, zero) for m, key in zip(order.tuples(rows), order.keys(rows).tolist(), strict=True)
-    }
+    return {m: values.get(key, zero) for m, key in zip(order.tuples(rows), order.keys(rows).tolist(), strict=True)}
 
 
 @stage("rounding")
@@ -109,9 +103,7 @@ def central_moments(
 
 def _without_kernels(relaxation: Relaxation, identity: Identity) -> Relaxation:
     quotient = relaxation.quotient
-    kernels = {
-        b.index: basis for b, basis in zip(identity.relaxation.blocks, identity.relaxation.bases, strict=True)
-    }
+    kernels = {b.index: basis for b, basis in zip(identity.relaxation.blocks, identity.relaxation.bases, strict=True)}
     relations, blocks = [], []
     for block in relaxation.blocks:
         factor = quotient.system.product(block.factors)

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..algebra.clock import stage
 from ..relaxation.assembly import Relaxation
-from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
-from ..relaxation.programs import Pair, sparsest
+from ..relaxation.margin import has_weight_on_m, moment_margin, sharpened, solve_margin
+from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
 from ..relaxation.zoom import Zoomed, zoom, zoom_cost
-from .faces import Estimate, Frames, candidate_faces, estimates
+from .faces import Frames, candidate_faces, estimates
 from .grams import READABLE_ENTRIES, Rounder, added, grid, rounded
 from .identity import Identity
 from .refinement import Iterate, refine
+from .short import short_identities, shortest
 
 # Each descent costs solves and refinements, so a search that goes astray must end.
 _MOST_DESCENTS = 8
 _ZOOM_BUDGET, _MOST_ZOOMS = 10_000_000, 10  # about ten seconds
-_UNUSED_SHARE = 1e-6  # of the largest diagonal entry
 _LIFT_BITS = 160
 
 
@@ -39,6 +38,7 @@ class IdentitySearch:
     readable: bool = True
     descents_left: int = _MOST_DESCENTS
     zoom_budget: int = _ZOOM_BUDGET
+    excluded: list[Relaxation] = field(default_factory=list)  # those with moments inside the cone
 
     @stage("rounding")
     def near(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
@@ -46,16 +46,20 @@ class IdentitySearch:
         seen: list[Frames] = []
         for level, solved in self.levels(relaxation, pair):
             if moment_margin(level, solved.moments) > 0:
+                self.excluded.append(relaxation)
                 return None
             if identity := self.at_level(level, solved, seen):
                 return self._approved(identity)
         return None
 
     def levels(self, relaxation: Relaxation, pair: Pair) -> Iterator[tuple[Relaxation, Pair]]:
-        """A solve, and then deeper and deeper zooms on it, until the budget ends."""
+        """A solve, a more accurate one, and then deeper and deeper zooms on it, until the budget ends."""
         cost = max(zoom_cost(relaxation), _ZOOM_BUDGET // _MOST_ZOOMS)
         while pair.grams.any():
             yield relaxation, pair
+            if (sharper := sharpened(relaxation, pair, self.solver)) is not pair:
+                pair = sharper
+                continue
             if cost > self.zoom_budget:
                 return
             self.zoom_budget -= cost
@@ -75,33 +79,11 @@ class IdentitySearch:
         packed, margin = rounder.settle(packed)
         if not margin > 0:
             return None
-        if self.readable and not isinstance(rounder.relaxation, Zoomed):
-            identity = self._with_few_squares(rounder) or self._approved(rounder.coarsely(packed))
-            if identity is not None:
+        if self.readable and len(packed) <= READABLE_ENTRIES and not isinstance(rounder.relaxation, Zoomed):
+            found = filter(None, map(self._approved, short_identities(rounder, packed, self.solver)))
+            if identity := shortest(found):
                 return identity
         return rounder.finely(packed, margin)
-
-    def _with_few_squares(self, rounder: Rounder) -> Identity | None:
-        """Least trace tends to give low rank and few blocks; round that solution if it is rational or inside."""
-        relaxation = rounder.relaxation
-        if rounder.fixed is None or not 3 < relaxation.matrix.shape[0] <= READABLE_ENTRIES:
-            return None
-        packed = sparsest(relaxation, rounder.fixed, self.solver)
-        diagonal = packed[relaxation.cone.identity > 0]
-        used = diagonal > _UNUSED_SHARE * diagonal.max()
-        smaller, packed = relaxation.subset(used), packed[relaxation.entries_among(used)]
-
-        def candidates() -> Iterator[tuple[Relaxation, np.ndarray]]:
-            yield smaller, packed
-            yield from islice(candidate_faces([Estimate.rough(smaller, packed)], []), 1)
-            yield smaller, solve_margin(smaller, self.solver).grams
-
-        for face, inner in candidates():
-            on_face = Rounder(face, inner)
-            inner, margin = on_face.settle(inner)
-            if margin > _UNUSED_SHARE and (identity := self._approved(on_face.coarsely(inner))):
-                return identity
-        return None
 
     def _on_boundary(self, relaxation: Relaxation, pair: Pair, seen: list[Frames]) -> Identity | None:
         for face, inner in candidate_faces(estimates(relaxation, pair), seen):

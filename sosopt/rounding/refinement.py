@@ -50,7 +50,9 @@ class Iterate:
         slack = relaxation.full_matrix @ pair.moments
         size = max(np.abs(slack).max(), 1e-300)
         lowers, cone = [], relaxation.cone
-        for gram, dual in zip(cone.unpack(pair.grams / np.abs(pair.grams).max()), cone.unpack(slack / size), strict=True):
+        for gram, dual in zip(
+            cone.unpack(pair.grams / np.abs(pair.grams).max()), cone.unpack(slack / size), strict=True
+        ):
             values, vectors = np.linalg.eigh(gram)
             kept = values > _SURELY_ZERO * np.abs((vectors * (dual @ vectors)).sum(axis=0))
             lowers.append(RationalMatrix.rounded(vectors[:, kept] * np.sqrt(values[kept]), 2**_FLOAT_BITS))
@@ -84,7 +86,8 @@ class Iterate:
         parts = np.split(factor_step, np.cumsum([lower.numerators.size for lower in self.lowers])[:-1])
         moment_step = np.concatenate([np.zeros(self.relaxation.first_column), moment_step])
         *lowers, moments = (
-            matrix + RationalMatrix(nearest_integers(part * float(denominator)).reshape(matrix.numerators.shape), denominator)
+            matrix
+            + RationalMatrix(nearest_integers(part * float(denominator)).reshape(matrix.numerators.shape), denominator)
             for matrix, part in zip([*self.lowers, self.moments], [*parts, moment_step], strict=True)
         )
         return Iterate(self.relaxation, lowers, moments)
@@ -145,7 +148,10 @@ def _moment_products(rows: sparse.csr_array, lower: np.ndarray) -> np.ndarray:
     size, entries = len(lower), rows.tocoo()
     left, right, weights = (part[entries.row] for part in triangle(size))
     values = np.tile(entries.data * weights / 2, 2)
-    places = np.concatenate([entries.col * size + left, entries.col * size + right]), np.concatenate([right, left])
+    places = (
+        np.concatenate([entries.col * size + left, entries.col * size + right]),
+        np.concatenate([right, left]),
+    )
     stacked = sparse.coo_array((values, places), shape=(rows.shape[1] * size, size))
     return (stacked @ lower).reshape(rows.shape[1], *lower.shape)
 

@@ -39,9 +39,7 @@ def _group(size: int, starts: np.ndarray) -> Group:
     local = np.empty((size, size), dtype=np.intp)
     local[rows, columns] = local[columns, rows] = np.arange(len(rows))
     positions = starts[:, None] + np.arange(len(rows))
-    return Group(
-        size, positions, starts[:, None, None] + local, 1 / weights[local], rows * size + columns, weights
-    )
+    return Group(size, positions, starts[:, None, None] + local, 1 / weights[local], rows * size + columns, weights)
 
 
 def pack(cone: Cone, stacks: Iterable[np.ndarray]) -> np.ndarray:

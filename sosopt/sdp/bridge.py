@@ -146,7 +146,5 @@ def _constraints(sdp: SDP, y: Any) -> list[list[Any]]:
             constraints.append([slack(group.positions.ravel(), np.ones(len(group.positions))) >= 0])
         else:
             slacks = (slack(entries.ravel(), group.unweights.ravel()) for entries in group.entries)
-            constraints.append(
-                [cvxpy.reshape(each, group.unweights.shape, order="C") >> 0 for each in slacks]
-            )
+            constraints.append([cvxpy.reshape(each, group.unweights.shape, order="C") >> 0 for each in slacks])
     return constraints

@@ -28,9 +28,7 @@ class Trial:
 def plan(sdp: SDP, tolerance: float) -> list[Trial]:
     """The most promising solver, and another in reserve where one is affordable."""
     seconds = {"interior": interior_seconds(sdp), "clarabel": clarabel_seconds(sdp)}
-    affordable = [
-        name for name in sorted(seconds, key=seconds.__getitem__) if _affordable(sdp, name, seconds[name])
-    ]
+    affordable = [name for name in sorted(seconds, key=seconds.__getitem__) if _affordable(sdp, name, seconds[name])]
     if not affordable:
         return [Trial("splitting")]
     if tolerance < _HIGH_ACCURACY and "interior" in affordable and seconds["interior"] <= _PATIENT_SECONDS:

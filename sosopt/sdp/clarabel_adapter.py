@@ -51,10 +51,7 @@ def _solve_here(sdp: SDP, settings: Settings) -> Attempt:
     places = _places(sdp.cone)
     offset = np.empty(len(places))
     offset[places] = sdp.offset
-    cones = [
-        clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1)
-        for size in sdp.cone.sizes
-    ]
+    cones = [clarabel.PSDTriangleConeT(size) if size > 1 else clarabel.NonnegativeConeT(1) for size in sdp.cone.sizes]
     solver = clarabel.DefaultSolver(
         _zero_matrix(len(sdp.cost)),
         sdp.cost,

@@ -10,6 +10,7 @@ from ..algebra import InputError, Question, Statement, clock
 from ..algebra.symbolic import read_statement
 from ..proofs import Result, Status
 from ..sdp import SolverUnavailableError, blas_threads
+from . import reasons
 from .optimization import optimize
 from .options import Options
 from .refutation import settle
@@ -37,16 +38,12 @@ def minimize(objective: Any, subject_to: Any = (), degree: int | None = None, **
 
     The status is `optimal`, `bound`, `no_bound`, `refuted` or `unknown`. Degree and options are as for `refute`.
     """
-    return _answer(
-        lambda: read_statement(Question.MINIMIZE, subject_to, objective), Options.read(degree, options)
-    )
+    return _answer(lambda: read_statement(Question.MINIMIZE, subject_to, objective), Options.read(degree, options))
 
 
 def maximize(objective: Any, subject_to: Any = (), degree: int | None = None, **options: Any) -> Result:
     """A certified upper bound; see `minimize`."""
-    return _answer(
-        lambda: read_statement(Question.MAXIMIZE, subject_to, objective), Options.read(degree, options)
-    )
+    return _answer(lambda: read_statement(Question.MAXIMIZE, subject_to, objective), Options.read(degree, options))
 
 
 def solve(statement: Statement, degree: int | None = None, **options: Any) -> Result:
@@ -74,10 +71,5 @@ def _checked(result: Result) -> Result:
     )
     if numerical or result.status in (Status.UNKNOWN, Status.NO_BOUND) or (report := result.check()):
         return result
-    reason = (
-        f"The evidence for {result.status} failed the exact check ({report.condition}). "
-        "Try another solver, or rescale the variables."
-    )
-    return Result(
-        result.statement, Status.UNKNOWN, result.degree, reason=reason, relaxation=result.relaxation
-    )
+    reason = reasons.check_failed(result.status, report.condition)
+    return Result(result.statement, Status.UNKNOWN, result.degree, reason=reason, relaxation=result.relaxation)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 from flint import fmpq
 
 from ..algebra import Rules, System, clock
-from ..proofs import PseudoExpectation
+from ..algebra.rationals import simplest_between
+from ..proofs import Point, PseudoExpectation
 from ..relaxation.assembly import Relaxation
 from ..relaxation.scaling import Coordinates
-from ..rounding.bounds import simplest_between
 from ..rounding.lifting import lift_moments
 from ..rounding.moments import Moments, by_monomial
 from ..rounding.points import starts_from_moments
 from .ladder import Rung
 
+# Rounding gives a long numerator over a long denominator, so a coordinate with a short one of either is exact.
+_SIMPLE_PART = 200
+
 
 @clock.stage("points")
-def starts(
-    relaxation: Relaxation, moments: np.ndarray, rung: Rung, coordinates: Coordinates
-) -> list[np.ndarray]:
+def starts(relaxation: Relaxation, moments: np.ndarray, rung: Rung, coordinates: Coordinates) -> list[np.ndarray]:
     """Points near which the moments put their mass."""
     if 0 not in relaxation.keys[:1] or not moments[0] > 0:
         return []
@@ -32,14 +31,9 @@ def starts(
         standard, forms = quotient.normal_form_matrix(keys)
         at = np.minimum(np.searchsorted(relaxation.keys, standard), len(relaxation.keys) - 1)
         values = known[np.where(relaxation.keys[at] == standard, at, -1)]
-        return np.where(
-            rung.is_zero_by_symmetry(rows), 0.0, (values if forms is None else forms @ values)[inverse]
-        )
+        return np.where(rung.is_zero_by_symmetry(rows), 0.0, (values if forms is None else forms @ values)[inverse])
 
-    return [
-        coordinates.original_point(start)
-        for start in starts_from_moments(moment, quotient.rules, rung.degree)
-    ]
+    return [coordinates.original_point(start) for start in starts_from_moments(moment, quotient.rules, rung.degree)]
 
 
 def pseudo_expectation(
@@ -51,9 +45,13 @@ def pseudo_expectation(
     return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products)
 
 
-def origin_near(point: Sequence[fmpq]) -> tuple[fmpq, ...]:
+def is_simple(point: Point) -> bool:
+    """Whether a local minimiser is so simple that it is exact, and no rounding of another point."""
+    return point.is_rational and all(min(abs(x.p), x.q) <= _SIMPLE_PART for x in point.centre)
+
+
+def origin_near(point: Point) -> tuple[fmpq, ...]:
     """Short rationals near a point."""
-    return tuple(
-        x if x.height_bits() <= 32 else simplest_between(x - abs(x) / 10**7, x + abs(x) / 10**7)
-        for x in point
-    )
+    if is_simple(point):
+        return point.centre
+    return tuple(simplest_between(x - abs(x) / 10**7, x + abs(x) / 10**7) for x in point.centre)

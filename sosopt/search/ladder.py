@@ -71,9 +71,7 @@ class Rung:
         return replace(self, characters=sign_characters(system))
 
     def is_zero_by_symmetry(self, rows: np.ndarray) -> np.ndarray:
-        table = np.array(
-            [*self.characters, 0], object if max(self.characters, default=0) >= 2**63 else np.int64
-        )
+        table = np.array([*self.characters, 0], object if max(self.characters, default=0) >= 2**63 else np.int64)
         return np.bitwise_xor.reduce(table[rows], axis=1, initial=0) != 0
 
 
@@ -81,25 +79,26 @@ class Ladder:
     """The rungs for a system. With an objective, `whole_system` also holds it, as its last constraint."""
 
     def __init__(self, system: System, options: Options, whole_system: System | None = None) -> None:
-        self._rules, self._options = Rules(system), options
+        self._rules, self.options = Rules(system), options
         self._optimizing = whole_system is not None
         self._characters = sign_characters(whole_system or system)
         self.least_degree = max((whole_system or system).degree, 1)
+        self.asked_degree = self.least_degree if options.degree is None else options.degree
         self.ending = ""  # why the climb stopped short, if it did
         if options.degree is not None:
-            self._rung(options.degree, 1)  # refuse at once what could only fail at the top of the climb
+            self.rung(options.degree, 1)  # refuse at once what could only fail at the top of the climb
 
-    def _rung(self, degree: int, products: int | None) -> Rung:
+    def rung(self, degree: int, products: int | None) -> Rung:
         system = self._rules.system
         if products is not None and not _has_longer_products(system, degree, products):
             products = None
         rung = Rung(dense_shape(self._rules, degree, products), self._characters, products is not None)
         sizes = tuple(len(basis) for _, basis in rung.shape.squares)
-        require_memory(sizes, min(rung.entries, self._rules.count(degree)), self._options.solver)
+        require_memory(sizes, min(rung.entries, self._rules.count(degree)), self.options.solver)
         return rung
 
     def _degrees(self) -> range:
-        given = self._options.degree
+        given = self.options.degree
         if given is not None:
             # A low degree is cheap and gives a small proof, but a bound needs the degree that was asked for.
             return range(given if self._optimizing else min(given, self.least_degree), given + 1)
@@ -107,18 +106,18 @@ class Ladder:
         return range(self.least_degree, self.least_degree + max(_EXTRA_DEGREES, binary + 1) + 1)
 
     def _products(self) -> list[int | None]:
-        most = self._options.products
-        if self._optimizing and self._options.degree is not None:
+        most = self.options.products
+        if self._optimizing and self.options.degree is not None:
             return [most or 1]
         return [*(few for few in (1, 2) if most is None or few < most), most]
 
     def __iter__(self) -> Iterator[Rung]:
-        seen = set()
+        seen: set[tuple[int, ...]] = set()
         for degree in self._degrees():
             for products in self._products():
                 clock.check_time()
                 try:
-                    rung = self._rung(degree, products)
+                    rung = self.rung(degree, products)
                     if seen:
                         self._require_budget(rung)
                 except TooLargeError as error:
@@ -129,7 +128,7 @@ class Ladder:
                         return
                     break
                 # Odd degrees often add nothing, but the degree that was asked for has the last word.
-                if rung.signature not in seen or degree == self._options.degree:
+                if rung.signature not in seen or degree == self.options.degree:
                     seen.add(rung.signature)
                     log.info("degree %d: largest block %d", degree, max(rung.summary().block_sizes))
                     yield rung
@@ -137,7 +136,7 @@ class Ladder:
                     break
 
     def _require_budget(self, rung: Rung) -> None:
-        if self._options.degree is not None or self._options.time_limit is not None:
+        if self.options.degree is not None or self.options.time_limit is not None:
             return
         if rung.entries > _DEFAULT_ENTRIES or clock.elapsed() > _DEFAULT_SECONDS:
             raise TooLargeError(

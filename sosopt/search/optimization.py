@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from flint import fmpq
 
 from ..algebra import Polynomial, Rules, Statement, clock
+from ..algebra.rationals import rounded_down
 from ..algebra.system import beyond
 from ..proofs import Certificate, Point, PseudoExpectation, RelaxationSummary, Result, Status
 from ..proofs.result import attains
@@ -14,19 +16,18 @@ from ..relaxation.assembly import Relaxation, assemble
 from ..relaxation.programs import lowest_moments
 from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
-from ..rounding.bounds import BoundSearch, shortened
+from ..rounding.bounds import Attained, BoundSearch
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import Moments, central_moments
 from ..rounding.points import find_minimizers
-from . import evidence
+from . import evidence, reasons
 from .ladder import Ladder, Rung, with_objective
 from .options import Options
 from .refutation import attempt_refutation, refuted
 
 # Shifting the variables makes polynomials dense, so a second solve around the best point is for small problems.
 _RECENTRED_ENTRIES = 12_000
-# A local minimiser this simple is taken to be exact, and with it the objective's value there.
-_SIMPLE_POINT_BITS = 32
+_BOUND_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,6 @@ class Bound:
     coordinates: Coordinates
     search: BoundSearch
 
-    @property
-    def summary(self) -> RelaxationSummary:
-        return self.rung.summary(self.search.relaxation, self.search.pair.solution.solver)
-
 
 @dataclass
 class Optimization:
@@ -53,10 +50,12 @@ class Optimization:
     objective: Polynomial
     best: Bound | None = None
     points: list[Point] = field(default_factory=list)
+    attained: Attained | None = None  # at the first of the points
     failure: str = ""  # why a relaxation that seems to have a bound gave none
 
-    def coordinates(self, centre: tuple[fmpq, ...] = ()) -> Coordinates:
-        return condition(self.statement.system.with_constraint(beyond(self.objective, fmpq())), centre, True)
+    def coordinates(self, centre: tuple[fmpq, ...] | None = None) -> Coordinates:
+        system = self.statement.system.with_constraint(beyond(self.objective, fmpq()))
+        return condition(system, centre, free_constant=True)
 
     def minimizers(self) -> tuple[Point, ...]:
         if self.best is None:
@@ -65,12 +64,11 @@ class Optimization:
         return tuple(point for point in self.points if attains(self.statement, bound, point))
 
     def climb(self, rung: Rung, coordinates: Coordinates) -> None:
-        finished = self._solve(rung, coordinates)
-        if not finished and self.points and rung.entries <= _RECENTRED_ENTRIES:
-            centre = evidence.origin_near(self.points[0].centre)
-            if any(centre):
-                recentred = self.coordinates(centre)
-                self._solve(rung.in_coordinates(recentred.system), recentred)
+        if self._solve(rung, coordinates) or not self.points or rung.entries > _RECENTRED_ENTRIES:
+            return
+        recentred = self.coordinates(evidence.origin_near(self.points[0]))
+        if recentred.shifts != coordinates.shifts:
+            self._solve(rung.in_coordinates(recentred.system), recentred)
 
     def _solve(self, rung: Rung, coordinates: Coordinates) -> bool:
         """Improve the bound and the points. False if better coordinates might do more."""
@@ -80,36 +78,31 @@ class Optimization:
         relaxation = prune(assemble(Rules(system), with_objective(rung.shape, system), free_constant=True))
         if not len(relaxation.strict_entries) or 0 not in relaxation.keys[:1]:
             return True
-        offset, unit = -coordinates.dropped_constant, coordinates.divisors[-1]
-        search = BoundSearch(relaxation, self.options.solver, offset / unit, unit)
-        self._polish(search, rung, coordinates)
-        known = [(self.points[0].enclose(self.objective)[1] - offset) / unit] if self.points else []
-        simple = bool(known) and all(x.height_bits() <= _SIMPLE_POINT_BITS for x in self.points[0].centre)
+        search = BoundSearch(relaxation, self.options.solver, -coordinates.dropped_constant, coordinates.divisors[-1])
+        first = search.pair
+        self._polish(evidence.starts(relaxation, first.moments, rung, coordinates))
         if not self.options.exact:
             if (estimate := search.estimate()) is not None:
-                self._keep(Bound(offset + unit * estimate, None, rung, coordinates, search))
+                self._keep(Bound(estimate, None, rung, coordinates, search))
             return True
-        identity = search.certify(*known, attained_exactly=simple)
-        if identity is None or identity.bound is None:
+        if (identity := search.certify(self.attained)) is None:
             self.failure = search.failure or self.failure
-            return False
-        value = offset + unit * identity.bound
-        value = value if search.is_sharp else shortened(value)
-        certificate = identity.lower_bound((value - offset) / unit, system)
-        opposed = self.statement.opposed(value * self.statement.sign)
-        self._keep(
-            Bound(value, lift_certificate(certificate, coordinates, opposed), rung, coordinates, search)
-        )
-        return search.is_accurate
+            return not search.failure
+        value = search.value(identity) if search.is_sharp else rounded_down(search.value(identity), _BOUND_DIGITS)
+        certificate = identity.lower_bound(search.ours(value), system)
+        certificate = lift_certificate(certificate, coordinates, self.statement.opposed(value * self.statement.sign))
+        self._keep(Bound(value, certificate, rung, coordinates, search))
+        if search.pair is not first and not self.minimizers():
+            self._polish(evidence.starts(search.relaxation, search.pair.moments, rung, coordinates))
+        return search.is_final
 
     @clock.stage("points")
-    def _polish(self, search: BoundSearch, rung: Rung, coordinates: Coordinates) -> None:
-        starts = evidence.starts(search.relaxation, search.pair.moments, rung, coordinates)
-        found = find_minimizers(self.statement.system, self.objective, starts, clock.deadline())
-        if found and self.points:
-            values = [points[0].enclose(self.objective)[1] for points in (found, self.points)]
-            found = found if values[0] <= values[1] + abs(values[1]) / 10**9 else []
-        self.points = found or self.points
+    def _polish(self, starts: list[np.ndarray]) -> None:
+        if found := find_minimizers(self.statement.system, self.objective, starts, clock.deadline()):
+            value = found[0].enclose(self.objective)[1]
+            # A later relaxation may separate more minimisers of the same value.
+            if self.attained is None or value <= self.attained.value + abs(self.attained.value) / 10**9:
+                self.points, self.attained = found, Attained(value, evidence.is_simple(found[0]))
 
     def _keep(self, bound: Bound) -> None:
         if self.best is None or bound.value >= self.best.value:
@@ -132,62 +125,61 @@ def optimize(statement: Statement, options: Options) -> Result:
                 attempt = attempt_refutation(constraints, rung, options)
                 if (result := refuted(statement, Status.REFUTED, attempt, options)) is not None:
                     return result
-        reason = ladder.ending
+        ending = ladder.ending
     except clock.OutOfTimeError:
-        reason = f"The time limit of {options.time_limit:g} s ran out. Raise it, or lower the degree."
-        state.failure = state.failure or reason
+        ending = reasons.out_of_time(options)
+        state.failure = state.failure or ending
     if state.best is not None:
-        return _bounded(state, state.best, reason)
-    degree = rung.degree if rung else options.degree or ladder.least_degree
-    summary = rung.summary() if rung else RelaxationSummary()
+        return _bounded(state, state.best, ending)
+    degree, summary = (rung.degree, rung.summary()) if rung else (ladder.asked_degree, RelaxationSummary())
     if state.failure:
         return Result(statement, Status.UNKNOWN, degree, reason=state.failure, relaxation=summary)
-    reason = (
-        f"No finite bound has a proof in this relaxation of degree {degree}: the objective is unbounded, or its "
-        "bound needs a higher degree, more products, or a constraint that bounds the variables. "
-        f"`prove` can also use a denominator. {reason}"
-    )
-    return Result(statement, Status.NO_BOUND, degree, reason=reason.strip(), relaxation=summary)
+    reason = reasons.joined(reasons.no_bound(degree), ending)
+    return Result(statement, Status.NO_BOUND, degree, reason=reason, relaxation=summary)
 
 
-def _bounded(state: Optimization, best: Bound, reason: str) -> Result:
+def _bounded(state: Optimization, best: Bound, ending: str) -> Result:
     statement, minimizers = state.statement, state.minimizers()
-    return Result(
+    result = Result(
         statement,
-        Status.OPTIMAL if minimizers else Status.BOUND,
+        Status.OPTIMAL,
         best.rung.degree,
         best.certificate,
-        None if minimizers else _optimal_expectation(state, best),
-        minimizers or tuple(state.points[:1]),
-        best.value * statement.sign,
-        reason="" if minimizers else reason,
-        relaxation=best.summary,
+        witnesses=minimizers,
+        rational_bound=best.value * statement.sign,
+        relaxation=best.rung.summary(best.search.relaxation, best.search.pair.solution.solver),
     )
+    if minimizers:
+        return result
+    gap = reasons.best_point(state.attained.value * statement.sign) if state.attained else ""
+    expectation = _optimal_expectation(state, best)
+    return replace(result, status=Status.BOUND, expectation=expectation, reason=reasons.joined(gap, ending))
 
 
 def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation | None:
     """A pseudo-expectation that shows how little better a bound of this relaxation could be."""
-    options, solved = state.options, best.search.relaxation
-    moments = Moments.of(solved, best.search.pair.moments)
+    options = state.options
+    moments = Moments.of(best.search.relaxation, best.search.pair.moments)
+    moments = moments and replace(moments, margin=0.0)
     try:
         relaxation = assemble(Rules(best.coordinates.system), best.rung.shape)
-        if (centre := central_moments(relaxation, options.solver, exact=options.exact)) and centre.margin > 0:
-            moments = centre.towards(_lowest(centre.relaxation, best, options))
-        elif moments is not None:
-            moments = replace(moments, margin=0.0)
+        centre = central_moments(relaxation, options.solver, exact=options.exact)
+        if centre is not None and centre.margin > 0:
+            moments = centre.towards(_lowest(centre.relaxation, best.search, options.solver))
     except clock.OutOfTimeError:
-        moments = moments and replace(moments, margin=0.0)
+        pass  # the solver's own moments stand in, as numerical ones
+    if moments is None:
+        return None
     system = state.statement.system
-    return moments and evidence.pseudo_expectation(
-        moments, best.rung, best.coordinates, system, options.exact, False
-    )
+    return evidence.pseudo_expectation(moments, best.rung, best.coordinates, system, options.exact, readable=False)
 
 
-def _lowest(relaxation: Relaxation, best: Bound, options: Options):  # type: ignore[no-untyped-def]
-    solved = best.search.relaxation
-    if [len(b) for b in solved.blocks if not b.strict] == [
-        len(b) for b in relaxation.blocks if not b.strict
-    ] and (solved.keys.tolist() == relaxation.keys.tolist()):
-        return best.search.pair.moments
-    objective = -relaxation.quotient.system.constraints[-1].polynomial
-    return lowest_moments(relaxation, objective, options.solver)
+def _lowest(relaxation: Relaxation, search: BoundSearch, solver: str) -> np.ndarray:
+    """The optimal moments on a relaxation. The bound's own serve, unless pruning or a face set the two apart."""
+
+    def layout(of: Relaxation) -> tuple[object, ...]:
+        return [(len(b), b.frame is None) for b in of.blocks if not b.strict], of.keys.tolist(), of.zoom_bits
+
+    if layout(relaxation) == layout(search.relaxation):
+        return search.pair.moments
+    return lowest_moments(relaxation, -relaxation.quotient.system.constraints[-1].polynomial, solver)

@@ -54,9 +54,7 @@ def result_rules(saved):
             for value in enclose(objective, box_of(point)):
                 yield abs(value - bound) * 10**6 <= max(abs(value), abs(bound), floor)
     if expectation:
-        yield expectation["degree"] == saved["degree"] and (
-            expectation["exact"] or needs != "pseudo_expectation"
-        )
+        yield expectation["degree"] == saved["degree"] and (expectation["exact"] or needs != "pseudo_expectation")
         if expectation["exact"]:
             yield from expectation_rules(expectation, system, len(statement["variables"]))
 
@@ -157,9 +155,7 @@ def all_terms(system, count, d, most):
 
     return {
         "multiples": [
-            {"equation": i, "monomials": monomials(d - degree(p))}
-            for i, (p, r) in enumerate(system)
-            if r == "="
+            {"equation": i, "monomials": monomials(d - degree(p))} for i, (p, r) in enumerate(system) if r == "="
         ],
         "squares": [
             {"factors": s, "monomials": monomials((d - product_degree(system, s)) // 2)}
@@ -177,9 +173,7 @@ def expectation_rules(saved, system, count):
 
     def expect(monomial, indices=()):
         terms = times({tuple(monomial): Fraction(1)}, *factors_of(system, indices))
-        return sum(
-            (value * moment(reduce(m)) for m, value in terms.items() if reduce(m) is not None), Fraction()
-        )
+        return sum((value * moment(reduce(m)) for m, value in terms.items() if reduce(m) is not None), Fraction())
 
     yield expect(()) == 1 and all(expect(m) == value for m, value in moments.items())
     shape = saved["shape"] or all_terms(system, count, saved["degree"], saved["products"])
@@ -231,8 +225,7 @@ def point_rules(point, system, variables):
 
 def determinant(matrix):
     return sum(
-        (-1) ** sum(a > b for a, b in combinations(order, 2))
-        * prod(matrix[i][j] for i, j in enumerate(order))
+        (-1) ** sum(a > b for a, b in combinations(order, 2)) * prod(matrix[i][j] for i, j in enumerate(order))
         for order in permutations(range(len(matrix)))
     )
 
@@ -240,10 +233,7 @@ def determinant(matrix):
 def passes_krawczyk(equations, moving, centre, box, radius):
     size, at_centre = range(len(moving)), [(c, c) for c in centre]
     jacobian = [
-        [
-            collect((m[:k] + m[k + 1 :], v) for m, v in f.items() for k in range(len(m)) if m[k] == x)
-            for x in moving
-        ]
+        [collect((m[:k] + m[k + 1 :], v) for m, v in f.items() for k in range(len(m)) if m[k] == x) for x in moving]
         for f in equations
     ]
     middle = [[enclose(entry, at_centre)[0] for entry in row] for row in jacobian]

@@ -72,9 +72,7 @@ def optimal():
 def bounded(value=THIRD, question=Question.MINIMIZE):
     """±x² + value, which never passes value."""
     statement = read_statement(question, [], (x**2 if question is Question.MINIMIZE else -(x**2)) + value)
-    return certified(
-        statement, Status.BOUND, 2, [((), [x], [[1]])], strict=(0,), bound=fmpq(value.p, value.q)
-    )
+    return certified(statement, Status.BOUND, 2, [((), [x], [[1]])], strict=(0,), bound=fmpq(value.p, value.q))
 
 
 def not_refuted(**changes):

@@ -23,9 +23,7 @@ def system(*constraints, count=3, assumptions=()):
 
 @pytest.mark.parametrize(("relation", "at_zero"), [("=", True), (">=", True), (">", False), ("!=", False)])
 def test_a_vanishing_polynomial_satisfies_only_weak_relations(relation, at_zero):
-    assert (
-        bool(Point((fmpq(3, 5), fmpq(4, 5))).check(system((x**2 + y**2 - 1, relation), count=2))) == at_zero
-    )
+    assert bool(Point((fmpq(3, 5), fmpq(4, 5))).check(system((x**2 + y**2 - 1, relation), count=2))) == at_zero
     assert bool(BOX.check(system((x**2 - 2, relation)))) == at_zero
 
 
@@ -103,9 +101,7 @@ def test_a_box_passes_only_if_it_holds_the_planted_zero():
         equations = (first + second * rng.randint(0, 3), second - first * rng.randint(0, 3))
         radius = fmpq(1, 10 ** rng.randint(0, 6))
         offsets = [radius * fmpq(rng.randint(-15, 15), 10) for _ in range(2)]
-        valid = bool(
-            Point((a + offsets[0], b + offsets[1]), radius, (0, 1), equations).check(system(count=2))
-        )
+        valid = bool(Point((a + offsets[0], b + offsets[1]), radius, (0, 1), equations).check(system(count=2)))
         assert not valid or max(map(abs, offsets)) < radius
         verdicts.add(valid)
     assert verdicts == {True, False}

@@ -139,9 +139,7 @@ def test_latex_compiles_within_the_margins(tmp_path):
     results = [sample() for sample in (*samples.CERTIFIED, long_identity)]
     results += [samples.refuted(sympy.Symbol(name)) for name in AWKWARD_NAMES]
     body = "\n".join(result.certificate.to_latex() for result in results)
-    document = (
-        f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{body}\n\\end{{document}}"
-    )
+    document = f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{body}\n\\end{{document}}"
     (tmp_path / "proof.tex").write_text(document)
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "proof.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

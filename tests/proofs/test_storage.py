@@ -47,9 +47,7 @@ def edited(document, place, value):
 
 def places(value, place=()):
     """Every position in a JSON value, with what stands there."""
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, child in children:
         yield (*place, key), child
         yield from places(child, (*place, key))
@@ -127,9 +125,7 @@ def test_no_number_of_a_certificate_can_change(sample, path):
 def test_basis_elements_that_add_nothing_are_not_saved(path):
     statement, x = samples.bounded().statement, samples.x
     blocks = [((), [x, 1], [[1, 0], [0, 0]]), ((), [x], [[0]])]
-    padded = samples.certified(
-        statement, "bound", 2, blocks, strict=(0,), bound=samples.bounded().rational_bound
-    )
+    padded = samples.certified(statement, "bound", 2, blocks, strict=(0,), bound=samples.bounded().rational_bound)
     assert saved(padded, path) == saved(samples.bounded(), path)
 
 
@@ -146,9 +142,7 @@ def test_a_checker_written_from_the_manual_agrees(sample, path):
             assert is_valid(json.dumps(variant)) == bool(verdict), variant
 
 
-@pytest.mark.parametrize(
-    ("name", "degree"), [("four_cycle", 2), ("knapsack", 2), ("knapsack", 4), ("disc", 2)]
-)
+@pytest.mark.parametrize(("name", "degree"), [("four_cycle", 2), ("knapsack", 2), ("knapsack", 4), ("disc", 2)])
 def test_that_checker_accepts_what_the_search_finds(name, degree, path):
     result = sosopt.solve(read_problem(ROOT / "examples" / f"{name}.txt"), degree)
     result.save(path)

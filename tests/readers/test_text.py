@@ -181,9 +181,7 @@ def test_precedence_is_that_of_python(text):
 
 
 @seeded
-@given(
-    st.lists(st.sampled_from([*"xye120.+-*/^(){}[]<>=!,;:# \n²⁻₁≤½\0", "prove:", "max:", "sin"]), max_size=9)
-)
+@given(st.lists(st.sampled_from([*"xye120.+-*/^(){}[]<>=!,;:# \n²⁻₁≤½\0", "prove:", "max:", "sin"]), max_size=9))
 def test_any_text_is_a_statement_or_an_input_error(pieces):
     try:
         statement = parse_problem("".join(pieces) + "\nx >= 0")

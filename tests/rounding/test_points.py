@@ -195,9 +195,7 @@ def test_flat_saddled_and_unbounded_objectives():
 
 def test_large_sparse_problems():
     count, rng = 400, np.random.default_rng(0)
-    chain = [
-        (variable(v + 1) - variable(v) ** 2) ** 2 * 100 + (variable(v) - 1) ** 2 for v in range(count - 1)
-    ]
+    chain = [(variable(v + 1) - variable(v) ** 2) ** 2 * 100 + (variable(v) - 1) ** 2 for v in range(count - 1)]
     (point,) = find_minimizers(system_of(count, []), Polynomial.sum(chain), [rng.normal(1, 1e-3, count)])
     assert set(point.centre) == {1}
 

@@ -38,9 +38,7 @@ def test_choice_by_shape(sdp, tolerance, solvers):
 
 
 def test_changes_solver_after_a_failure(monkeypatch):
-    monkeypatch.setattr(
-        clarabel_adapter, "_solve_here", lambda sdp, _: empty_attempt(sdp, Outcome.FAILED, "")
-    )
+    monkeypatch.setattr(clarabel_adapter, "_solve_here", lambda sdp, _: empty_attempt(sdp, Outcome.FAILED, ""))
     solution = solve(planted((3,), 2).sdp)
     assert (solution.outcome, solution.solver) == (Outcome.SOLVED, "interior")
 

@@ -45,9 +45,7 @@ def test_badly_scaled_unknowns():
 
 def test_the_caller_can_stop_it_early():
     sdp = planted((6, 4), 15).sdp
-    early = solve(
-        sdp, "interior", Settings(good_enough=lambda y, x: abs(sdp.cost @ y + sdp.offset @ x) < 0.1)
-    )
+    early = solve(sdp, "interior", Settings(good_enough=lambda y, x: abs(sdp.cost @ y + sdp.offset @ x) < 0.1))
     assert early.outcome is Outcome.SOLVED
     assert early.error > 1e-8
     assert early.iterations < solve(sdp, "interior").iterations

@@ -52,9 +52,7 @@ def test_resumes_from_a_start():
 
 def test_returns_the_pair_that_the_caller_accepted():
     seen = []
-    solution = solve(
-        BALL, "splitting", Settings(1e-12, good_enough=lambda y, x: seen.append(x) or len(seen) == 2)
-    )
+    solution = solve(BALL, "splitting", Settings(1e-12, good_enough=lambda y, x: seen.append(x) or len(seen) == 2))
     assert solution.outcome is Outcome.SOLVED
     assert np.array_equal(solution.x, seen[1])
     assert all(eigenvalues(BALL.cone, x)[0] > -1e-12 for x in seen)
@@ -68,9 +66,7 @@ def test_a_stall_ends_the_solve():
 def test_badly_scaled_blocks_and_unknowns():
     known = planted((6, 4), 15)
     rows = np.repeat([1e3, 1e-2], np.diff(known.sdp.cone.starts))
-    skewed = SDP(
-        known.sdp.cone, sparse.diags_array(rows) @ known.sdp.matrix, rows * known.sdp.offset, known.sdp.cost
-    )
+    skewed = SDP(known.sdp.cone, sparse.diags_array(rows) @ known.sdp.matrix, rows * known.sdp.offset, known.sdp.cost)
     sdp = with_columns(skewed, np.diag(np.logspace(-2, 2, 15)))
     assert sdp.cost @ solve(sdp, "splitting").y == pytest.approx(known.value, rel=1e-5)
 

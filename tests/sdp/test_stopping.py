@@ -49,9 +49,7 @@ def quartic(n):
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_stops_every_solver():
     root = Path(__file__).parents[2]
-    child = subprocess.run(
-        [sys.executable, "-c", INTERRUPTED], cwd=root, capture_output=True, text=True, timeout=120
-    )
+    child = subprocess.run([sys.executable, "-c", INTERRUPTED], cwd=root, capture_output=True, text=True, timeout=120)
     assert child.returncode == 0, child.stderr
     assert child.stdout.splitlines() == [f"{solver} {n}" for solver, n in BUSY]
 

@@ -38,9 +38,7 @@ def zeros_near(centre: list[fmpq], moving: Sequence[int], equations: Sequence[Po
         centre = list(box.centre)
 
 
-def _refined(
-    centre: list[fmpq], moving: Sequence[int], equations: Sequence[Polynomial], bits: int
-) -> Point | None:
+def _refined(centre: list[fmpq], moving: Sequence[int], equations: Sequence[Polynomial], bits: int) -> Point | None:
     """Newton's method in high precision."""
     sizes = [int(centre[v].p.bit_length() - centre[v].q.bit_length()) for v in moving if centre[v]] or [0]
     bits -= min(sizes)

@@ -96,9 +96,7 @@ def _stretch(step: np.ndarray, previous: np.ndarray) -> float:
     return float(rate < 1)
 
 
-def _attempt(
-    land: Landscape, here: Survey, goal: np.ndarray, step: np.ndarray, working: np.ndarray
-) -> Survey | None:
+def _attempt(land: Landscape, here: Survey, goal: np.ndarray, step: np.ndarray, working: np.ndarray) -> Survey | None:
     """Where the step leads once projected, if that is feasible and no worse."""
     pinned = land.pinning(working) if (working & land.above).any() else land
     there, arrived = project(pinned, here.points + step * here.reach, _RETURN_STEPS)

@@ -84,9 +84,7 @@ def _simplest_of_the_best(land: Landscape, points: list[Point]) -> Point:
     return next(point for point, value in zip(points, values, strict=True) if value <= ceiling)
 
 
-def _attempts(
-    land: Landscape, point: np.ndarray, active: np.ndarray, window: _Window
-) -> Iterator[Iterator[Point]]:
+def _attempts(land: Landscape, point: np.ndarray, active: np.ndarray, window: _Window) -> Iterator[Iterator[Point]]:
     """Groups of candidates, each simplest first."""
     ladder = Ladder.of(point, land.units, land.discrete)
     if not window.is_open:

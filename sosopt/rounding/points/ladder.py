@@ -68,8 +68,7 @@ class Ladder:
     def exact(self, rung: int) -> list[fmpq]:
         parts = (part[rung].tolist() for part in (self.numerators, self.denominators, self.decimals))
         return [
-            fmpq(int(p) * 10 ** max(-int(k), 0), int(q) * 10 ** max(int(k), 0))
-            for p, q, k in zip(*parts, strict=True)
+            fmpq(int(p) * 10 ** max(-int(k), 0), int(q) * 10 ** max(int(k), 0)) for p, q, k in zip(*parts, strict=True)
         ]
 
 

@@ -191,9 +191,7 @@ def _samples_along_tree(
 
     count, spreads = len(mean), np.sqrt(variances)
     earlier, later, products = _second_moments(moment, count, matrix)
-    known = np.clip(
-        _known((products - mean[earlier] * mean[later]) / spreads[earlier] / spreads[later]), -1, 1
-    )
+    known = np.clip(_known((products - mean[earlier] * mean[later]) / spreads[earlier] / spreads[later]), -1, 1)
     edges, shape = (earlier[known != 0], later[known != 0]), (count + 1, count + 1)
     correlations = csr_array((known[known != 0], edges), shape=shape)
     # An extra vertex, joined to all at the highest cost, roots the forest.

@@ -49,9 +49,7 @@ def project(
         if steps < 0:
             return survey, arrived
         caution = np.where(distances <= before, np.maximum(caution / 2, _CAUTION), caution * _CAUTION_GROWTH)
-        moves = _moves(
-            land, survey, weights, targets, caution * np.minimum(distances, 1.0) ** 2 + REGULARISATION
-        )
+        moves = _moves(land, survey, weights, targets, caution * np.minimum(distances, 1.0) ** 2 + REGULARISATION)
         if not (np.abs(moves).max(axis=1) > _STALLED * distances).any() and (short >= was_short).all():
             return survey, arrived
         points, was_short, before = points + moves * survey.reach, short, distances

@@ -26,9 +26,7 @@ _MOST_VARIABLES, _MOST_DIVISORS = 30, 100_000
 _RETURN_STEPS = 8
 
 
-def descend_precisely(
-    land: Landscape, start: Survey, goal: np.ndarray, steps: int, target: float = -np.inf
-) -> Survey:
+def descend_precisely(land: Landscape, start: Survey, goal: np.ndarray, steps: int, target: float = -np.inf) -> Survey:
     """`descend`, and once more about its end if rounding errors stopped it."""
     end, hidden = descend(land, start, goal, steps, target)
     if not hidden or len(land.units) > _MOST_VARIABLES or _divisors(land) > _MOST_DIVISORS:

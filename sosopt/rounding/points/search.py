@@ -113,9 +113,7 @@ def _own_starts(land: Landscape, grid: np.ndarray, random: np.random.Generator) 
     return land.rounded(points, land.binary)
 
 
-def _solution_from(
-    land: Landscape, starts: np.ndarray, steps: int, random: np.random.Generator
-) -> Point | None:
+def _solution_from(land: Landscape, starts: np.ndarray, steps: int, random: np.random.Generator) -> Point | None:
     if not len(starts):
         return None
     exact = (checked_point(land, point) for point in _float_solutions(land, starts, steps, random))

@@ -40,9 +40,7 @@ class NormalEquations:
     ones, each of the face's dimensions costs about one more pass.
     """
 
-    def __init__(
-        self, sdp: SDP, point: Point, allowance: float, schur: SchurMatrix, pause: Callable[[], None]
-    ) -> None:
+    def __init__(self, sdp: SDP, point: Point, allowance: float, schur: SchurMatrix, pause: Callable[[], None]) -> None:
         """Refinement ends when no entry of Ãᵀ dx - demand exceeds `allowance`."""
         self._sdp, self._point, self._allowance = sdp, point, allowance
         self._factor = _shifted_cholesky(schur.at(point.factors, pause), pause)

@@ -105,9 +105,7 @@ class _Run:
 
     def _centre(self) -> None:
         """Centre the best iterate and make it feasible, for as long as that costs no accuracy."""
-        limit = (
-            self._settings.tolerance if self._best.error <= self._settings.tolerance else 2 * self._best.error
-        )
+        limit = self._settings.tolerance if self._best.error <= self._settings.tolerance else 2 * self._best.error
         steps = _MOST_CENTRING_STEPS if least_squares_flops(self._sdp) <= _CHEAP_CENTRING else 1
         for _ in range(min(steps, self._most_iterations - self._iterations)):
             try:

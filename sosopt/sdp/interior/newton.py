@@ -48,9 +48,7 @@ class Newton:
         goal = point.complementarity / sum(point.cone.sizes)
         target = goal * point.cone.identity / point.means - point.diagonal
         for dual_cut, slack_cut in ((1.0, 1.0), (1.0, 0.0), (0.0, 0.0)):
-            y, x = self._system.solve(
-                target - slack_cut * self._slack_residual, -dual_cut * self._dual_residual
-            )
+            y, x = self._system.solve(target - slack_cut * self._slack_residual, -dual_cut * self._dual_residual)
             direction = Direction(y, x, target - x, 0.0, 0.0)
             reach = point.reach(direction)
             if reach >= _ROOM_TO_BE_FEASIBLE:

@@ -57,9 +57,7 @@ class Iteration:
     def free_descent(self) -> np.ndarray:
         """The part of -cost that the matrix kills. It is rounding noise unless the program is unbounded."""
         descent = -self.sdp.cost
-        for _ in range(
-            3
-        ):  # each pass multiplies the rest by the shift over an eigenvalue of the normal matrix
+        for _ in range(3):  # each pass multiplies the rest by the shift over an eigenvalue of the normal matrix
             descent = self.normal.solve(self.normal.shifts * descent)
         return descent
 

@@ -120,9 +120,7 @@ class _Run:
             float(sdp.cost @ y),
             -float(sdp.offset @ x),
         )
-        return _Review(
-            iterate, y, x, error, float(np.linalg.norm(dual_part)), float(np.linalg.norm(slack_part))
-        )
+        return _Review(iterate, y, x, error, float(np.linalg.norm(dual_part)), float(np.linalg.norm(slack_part)))
 
     def _exactly(self, review: _Review) -> _Review:
         return self._review(self._iteration.at(review.iterate.z, review.iterate.penalty, 0.0))

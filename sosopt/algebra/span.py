@@ -1,0 +1,128 @@
+"""The span of many rational vectors, as a way of rewriting the largest key of each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from flint import fmpq, fmpq_mat, nmod_mat
+
+from .echelon import Echelon, Vector
+from .matrix import common_denominator, flint_matrix, integers
+from .polynomial import ZERO
+
+# FLINT's dense elimination takes over once the sparse one has done this much work for each cell of the matrix.
+_WORK_PER_CELL, _LEAST_WORK, _MOST_CELLS = 2, 100_000, 20_000_000
+_PRIME = 2**61 - 1
+
+
+class Span(Protocol):
+    pivots: frozenset[int]
+
+    def normal_form(self, pivot: int) -> Vector:
+        """The vector without pivots that equals this one modulo the span."""
+
+    def float_form(self, pivot: int) -> dict[int, float]:
+        """`normal_form` in floating point."""
+
+    def remainder(self, vector: Vector) -> Vector:
+        """What is left of a vector once its pivots are rewritten."""
+
+    def express(self, vector: Vector) -> dict[int, fmpq]:
+        """The vector less its remainder, as coefficients of the given vectors by position."""
+
+    def pivot_values(self, values: Mapping[int, fmpq]) -> dict[int, fmpq]:
+        """Completes a functional, given on the other keys or 0, so that it vanishes on the span."""
+
+
+def span_of(vectors: Sequence[Vector]) -> Span:
+    """Sparse elimination, which suits structured equations, unless it fills in."""
+    cells = len(vectors) * len(set().union(*vectors))
+    budget = max(_LEAST_WORK, _WORK_PER_CELL * cells) if cells <= _MOST_CELLS else np.inf
+    echelon: Echelon[int] = Echelon()
+    for position, vector in enumerate(vectors):
+        echelon.insert(vector, position)
+        if echelon.work > budget:
+            return _DenseSpan(vectors)
+    return _SparseSpan(echelon)
+
+
+class _SparseSpan:
+    def __init__(self, echelon: Echelon[int]) -> None:
+        self._echelon = echelon
+        self.pivots = frozenset(echelon.tails)
+
+    @cached_property
+    def _forms(self) -> dict[int, Vector]:
+        return self._echelon.normal_forms()
+
+    def normal_form(self, pivot: int) -> Vector:
+        return self._forms[pivot]
+
+    def float_form(self, pivot: int) -> dict[int, float]:
+        return {key: float(value) for key, value in self._forms[pivot].items()}
+
+    def remainder(self, vector: Vector) -> Vector:
+        return self._echelon.reduce(vector)[0]
+
+    def express(self, vector: Vector) -> dict[int, fmpq]:
+        return self._echelon.combination(self._echelon.reduce(vector)[1])
+
+    def pivot_values(self, values: Mapping[int, fmpq]) -> dict[int, fmpq]:
+        known = dict(values)
+        for pivot, tail in sorted(self._echelon.tails.items()):
+            known[pivot] = -sum((value * known.get(key, ZERO) for key, value in tail.items()), ZERO)
+        return {pivot: known[pivot] for pivot in self.pivots}
+
+
+class _DenseSpan:
+    """Keeps the long numbers of the echelon form over one denominator, which spares a gcd for each."""
+
+    def __init__(self, vectors: Sequence[Vector]) -> None:
+        keys = sorted(set().union(*vectors), reverse=True)
+        column = {key: j for j, key in enumerate(keys)}
+        self._matrix, self._scales = np.zeros((len(vectors), len(keys)), object), []
+        for row, vector in zip(self._matrix, vectors, strict=True):
+            row[[column[key] for key in vector]], scale = common_denominator(vector.values())
+            self._scales.append(scale)
+        echelon, denominator, rank = flint_matrix(self._matrix).rref()
+        rows = integers(echelon)[:rank]
+        self._columns = (rows != 0).argmax(axis=1)
+        others = np.setdiff1d(np.arange(len(keys)), self._columns)
+        self._row = {keys[j]: i for i, j in enumerate(self._columns)}
+        self._others = [keys[j] for j in others]
+        self._forms, self._denominator = -rows[:, others], int(denominator)
+        self.pivots = frozenset(self._row)
+
+    def _entries(self, numerators: np.ndarray) -> list[tuple[int, int]]:
+        return [(key, entry) for key, entry in zip(self._others, numerators.tolist(), strict=True) if entry]
+
+    def normal_form(self, pivot: int) -> Vector:
+        return {key: fmpq(entry, self._denominator) for key, entry in self._entries(self._forms[self._row[pivot]])}
+
+    def float_form(self, pivot: int) -> dict[int, float]:
+        return {key: entry / self._denominator for key, entry in self._entries(self._forms[self._row[pivot]])}
+
+    def remainder(self, vector: Vector) -> Vector:
+        pivots = [key for key in vector if key in self._row]
+        weights, below = common_denominator(vector[key] for key in pivots)
+        rest = {key: value for key, value in vector.items() if key not in self._row}
+        for key, entry in self._entries(weights @ self._forms[[self._row[key] for key in pivots]]) if pivots else ():
+            rest[key] = rest.get(key, ZERO) + fmpq(entry, below * self._denominator)
+        return {key: value for key, value in rest.items() if value}
+
+    def express(self, vector: Vector) -> dict[int, fmpq]:
+        square = self._matrix[:, self._columns].T
+        # Vectors that are independent modulo a prime are independent, and this large a prime misses none.
+        echelon, rank = nmod_mat(flint_matrix(square), _PRIME).rref()
+        chosen = [next(j for j, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
+        target = fmpq_mat(rank, 1, [vector.get(pivot, ZERO) for pivot in self._row])
+        solution = fmpq_mat(flint_matrix(square[:, chosen])).solve(target).entries()
+        return {position: value * self._scales[position] for position, value in zip(chosen, solution, strict=True)}
+
+    def pivot_values(self, values: Mapping[int, fmpq]) -> dict[int, fmpq]:
+        weights, below = common_denominator(values.get(key, ZERO) for key in self._others)
+        totals = (self._forms @ weights).tolist()
+        return {pivot: fmpq(total, below * self._denominator) for pivot, total in zip(self._row, totals, strict=True)}

@@ -1,0 +1,64 @@
+"""What a result says when it does not settle the question."""
+
+from flint import fmpq
+
+from ..algebra.rationals import bits
+from ..sdp import Solution
+from .options import Options
+
+
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def out_of_time(options: Options, degree_done: int | None = None) -> str:
+    progress = "" if degree_done is None else f" after degree {degree_done} gave no proof"
+    return f"The time limit of {options.time_limit:g} s ran out{progress}. Raise it, or lower the degree."
+
+
+def no_bound(degree: int) -> str:
+    return (
+        f"This relaxation of degree {degree} gives no finite bound: the objective is unbounded, or a bound needs "
+        "a higher degree, more products, or a constraint that bounds the variables. `prove` can also use a "
+        "denominator."
+    )
+
+
+def best_point(value: fmpq) -> str:
+    if value and abs(bits(value)) > 1000:
+        return ""
+    return f"The best feasible point found has the value {float(value):.10g}."
+
+
+def weakened(degree: int, products: int | None) -> str:
+    return f"Only terms with products={products} were tried, so a proof of degree {degree} may still exist."
+
+
+def _accuracy(solution: Solution | None) -> str:
+    return "" if solution is None else f" ({solution.solver}: {solution.outcome}, error {solution.error:.0e})"
+
+
+def rounding_failed(degree: int, solution: Solution | None) -> str:
+    return (
+        f"Floating point finds a proof of degree {degree}{_accuracy(solution)}, but rounding it to an exact one "
+        "failed. The statement is probably sharp, or false by less than that error. Try it with a little slack, "
+        "in variables centred on the case of equality, or at a higher degree."
+    )
+
+
+def needs_degree(degree: int, needed: int) -> str:
+    return (
+        f"No proof of degree {degree} was found, nor a pseudo-expectation. With a denominator there is a proof "
+        f"of degree {needed}: try that degree, or none."
+    )
+
+
+def undecided(degree: int, solution: Solution | None) -> str:
+    return (
+        f"At degree {degree} the solve{_accuracy(solution)} gave neither a proof nor a pseudo-expectation that "
+        "could be rounded. Try a higher degree, another solver, or variables scaled to be near 1."
+    )
+
+
+def check_failed(status: str, condition: str) -> str:
+    return f"The evidence for {status} failed the exact check ({condition}). Try another solver, or other units."
