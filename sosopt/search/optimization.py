@@ -61,7 +61,8 @@ class Optimization:
         if self.best is None:
             return ()
         bound = self.best.value * self.statement.sign
-        return tuple(point for point in self.points if attains(self.statement, bound, point))
+        attaining = (point for point in self.points if attains(self.statement, bound, point))
+        return tuple(sorted(attaining, key=lambda point: point.centre))
 
     def climb(self, rung: Rung, coordinates: Coordinates) -> None:
         if self._solve(rung, coordinates) or not self.points or rung.entries > _RECENTRED_ENTRIES:
