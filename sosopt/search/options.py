@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
@@ -19,6 +20,7 @@ class Options:
     products: int | None = None
     sparsity: str = "auto"
     time_limit: float | None = None
+    symmetry: str | tuple[Mapping[Any, Any], ...] = "auto"
 
     @staticmethod
     def read(degree: Any, given: dict[str, Any]) -> Options:
@@ -45,4 +47,15 @@ class Options:
             None if raw.products is None else whole_number("products", raw.products, 1, 10**9),
             raw.sparsity,
             None if raw.time_limit is None else float(raw.time_limit),
+            _read_symmetry(raw.symmetry),
         )
+
+
+def _read_symmetry(given: Any) -> str | tuple[Mapping[Any, Any], ...]:
+    if isinstance(given, str) and given in ("auto", "none"):
+        return given
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        generators = tuple(given)
+        if all(isinstance(generator, Mapping) for generator in generators):
+            return generators
+    raise InputError(f'symmetry must be "auto", "none" or a list of mappings such as [{{x: y, y: x}}], not {given!r}')
