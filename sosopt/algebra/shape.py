@@ -10,6 +10,7 @@ from math import prod
 import numpy as np
 
 from .errors import TooLargeError
+from .monomials import ranking
 from .rules import Rules
 
 # One entry costs about 500 bytes on its way from assembly to the exact check, so this is about 5 GB.
@@ -30,6 +31,16 @@ class Shape:
     squares: tuple[tuple[tuple[int, ...], np.ndarray], ...]  # inequalities, and monomials of the bases
     multiples: tuple[tuple[int, np.ndarray], ...]  # an equation that is no rule, and its multiplier's monomials
     positives: tuple[tuple[int, ...], ...]  # the candidates for M
+
+    def monomials(self, rules: Rules) -> np.ndarray:
+        """The table of all reduced monomials that the terms can have."""
+        system, order = rules.system, ranking(len(rules.system.variables), self.degree)
+        parts = [(order.products(rows, rows), factors) for factors, rows in self.squares]
+        parts += [(rows, (index,)) for index, rows in self.multiples]
+        parts += [(order.rows([()]), factors) for factors in self.positives]
+        tables = [order.products(rows, order.rows(system.product(f).terms)) if f else rows for rows, f in parts]
+        rows, alive = rules.reduce_rows(order.stack(tables), order)
+        return order.decode(np.unique(order.keys(rows[alive])))
 
 
 def dense_shape(rules: Rules, degree: int, products: int | None) -> Shape:

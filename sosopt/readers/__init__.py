@@ -1,5 +1,6 @@
 """Problem files to statements."""
 
-from .text import decode_problem, parse_problem, read_problem
+from .files import decode_problem, read_problem
+from .text import parse_problem
 
 __all__ = ["decode_problem", "parse_problem", "read_problem"]

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from os import PathLike
-from pathlib import Path
 
 from lark import Token, UnexpectedCharacters, UnexpectedToken
 
@@ -29,25 +27,6 @@ _ADVICE = {
     "\x1b": "remove the terminal's colour codes",
 }
 _LONGEST_QUOTE = 60
-
-
-def read_problem(path: str | PathLike[str]) -> Statement:
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
-    return decode_problem(content, str(path))
-
-
-def decode_problem(content: bytes, source: str) -> Statement:
-    """The statement in the bytes of a file; messages name `source`."""
-    try:
-        return parse_problem(content.decode("utf-8"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}: line {line} is not UTF-8 text; save the file as UTF-8") from None
-    except InputError as error:
-        raise type(error)(f"{source}: {error}") from None
 
 
 def parse_problem(text: str) -> Statement:

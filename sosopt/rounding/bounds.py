@@ -102,14 +102,14 @@ class BoundSearch:
         if identity is None or self.is_sharp:
             return identity
         # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
-        if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self._is_attained()):
+        if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self.is_attained()):
             identity = max(identity, self._tightened() or identity, key=self.value)
         if not (close := self._is_close(identity)):
             identity, close = self._beyond_floats(identity)
         self.is_final = self.is_sharp or (close and self._simple_optimum() is None)
         return identity
 
-    def _is_attained(self) -> bool:
+    def is_attained(self) -> bool:
         centre, error = self._float_optimum()
         return self._attained is not None and self._attained.value - centre <= 30 * error
 
@@ -124,7 +124,7 @@ class BoundSearch:
         if not self._has_optimum:
             return None
         centre, radius = self._float_optimum()
-        attained = self._attained if self._is_attained() else None
+        attained = self._attained if self.is_attained() else None
         if attained is not None:
             if attained.is_exact:
                 return attained.value

@@ -40,9 +40,10 @@ def pseudo_expectation(
     moments: Moments, rung: Rung, coordinates: Coordinates, system: System, exact: bool, readable: bool
 ) -> PseudoExpectation:
     values = moments.rational(readable and exact)
-    table = by_monomial(moments.relaxation, values, Rules(system).monomials(rung.degree))
+    rules = Rules(system)
+    table = by_monomial(moments.relaxation, values, rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree))
     lifted = lift_moments(table, coordinates)
-    return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products)
+    return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products, rung.whole if rung.sparsity else None)
 
 
 def is_simple(point: Point) -> bool:

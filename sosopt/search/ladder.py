@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..proofs import RelaxationSummary
 from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import require_memory
 from ..relaxation.signs import sign_characters, split_by_signs
+from ..relaxation.sparsity import SparseShapes
 from .options import Options
 
 log = logging.getLogger("sosopt")
@@ -24,6 +26,14 @@ _DEFAULT_ENTRIES = 200_000
 _DEFAULT_SECONDS = 20
 # Proofs seldom need more degrees than this above the constraints', except on binary variables.
 _EXTRA_DEGREES = 8
+# Below this size the dense relaxation is quick. Above it, a sparser one goes first if it is this much cheaper.
+_SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
+# A system with this share of all the monomials has no sparsity to look for.
+_DENSE_SHARE = 0.2
+_TERM_STEPS = 2
+# What a denser relaxation may cost once a sparser one has given an answer: about one block of size 900.
+_DENSER_COST = 8_000_000
+CORRELATIVE, TERM = "correlative sparsity", "term sparsity"
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Rung:
     whole: Shape
     characters: list[int]
     weakened: bool
+    sparsity: tuple[str, ...] = ()  # the kinds used
 
     @cached_property
     def shape(self) -> Shape:
@@ -46,13 +57,17 @@ class Rung:
     def entries(self) -> int:
         return sum(len(basis) * (len(basis) + 1) // 2 for _, basis in self.shape.squares)
 
+    @cached_property
+    def cost(self) -> int:
+        return _cost(len(basis) for _, basis in self.shape.squares)
+
     @property
     def signature(self) -> tuple[int, ...]:
         shape = self.whole
         return (self.entries, len(shape.positives), sum(len(rows) for _, rows in shape.multiples))
 
     def summary(self, relaxation: Relaxation | None = None, solver: str = "") -> RelaxationSummary:
-        reductions = ["sign symmetry"] * (len(self.shape.squares) > len(self.whole.squares))
+        reductions = list(self.sparsity) + ["sign symmetry"] * (len(self.shape.squares) > len(self.whole.squares))
         sizes = [len(basis) for _, basis in self.shape.squares]
         if relaxation is not None:
             reductions += ["equations"] * bool(relaxation.quotient.system.equations)
@@ -78,15 +93,17 @@ class Rung:
 class Ladder:
     """The rungs for a system. With an objective, `whole_system` also holds it, as its last constraint."""
 
-    def __init__(self, system: System, options: Options, whole_system: System | None = None) -> None:
+    def __init__(self, system: System, options: Options, whole_system: System | None = None, shifted: bool = False) -> None:
         self._rules, self.options = Rules(system), options
         self._optimizing = whole_system is not None
+        self._objective = None if whole_system is None else whole_system.constraints[-1].polynomial
+        self.shifted = shifted
         self._characters = sign_characters(whole_system or system)
         self.least_degree = max((whole_system or system).degree, 1)
         self.asked_degree = self.least_degree if options.degree is None else options.degree
         self.ending = ""  # why the climb stopped short, if it did
-        if options.degree is not None:
-            self.rung(options.degree, 1)  # refuse at once what could only fail at the top of the climb
+        if self.asked_degree > self._degrees()[0]:
+            next(self._rungs(self.asked_degree))  # refuse at once what could only fail at the top of the climb
 
     def rung(self, degree: int, products: int | None) -> Rung:
         system = self._rules.system
@@ -111,37 +128,72 @@ class Ladder:
             return [most or 1]
         return [*(few for few in (1, 2) if most is None or few < most), most]
 
+    def _sparse_rungs(self, degree: int) -> Iterator[Rung]:
+        """The sparse relaxations of a degree that save enough, the sparsest first."""
+        rules = self._rules
+        terms = sum(len(c.polynomial) for c in rules.system.constraints) + len(self._objective or ())
+        if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS:
+            return
+        if terms > _DENSE_SHARE * rules.count(degree) and not rules.system.constraints[100:]:
+            return
+        shapes = SparseShapes(rules, degree, self._objective, narrow_wide=degree <= self.least_degree + 1)
+        if not shapes.fits():
+            return
+        whole = _cost([rules.count(degree // 2)])
+        cliques = _cost(shapes.clique_sizes())
+        kinds = (CORRELATIVE,) if len(shapes.cliques) > 1 else ()
+        # A shift of the variables would change which terms occur.
+        for shape in islice(shapes.by_terms(), _TERM_STEPS * (degree > 3 and not self.shifted)):
+            rung = Rung(shape, self._characters, True, (*kinds, TERM))
+            if rung.cost * _WORTHWHILE_SAVING > whole or rung.cost * 2 > cliques:
+                break
+            yield rung
+        if kinds and cliques * _WORTHWHILE_SAVING <= whole:
+            yield Rung(shapes.correlative(), self._characters, True, kinds)
+
+    def _rungs(self, degree: int) -> Iterator[Rung]:
+        """The relaxations of one degree. Raises TooLargeError at the first that does not fit."""
+        for rung in self._sparse_rungs(degree):
+            require_memory(tuple(len(basis) for _, basis in rung.shape.squares), rung.entries, self.options.solver)
+            yield rung
+        for products in self._products():
+            yield (rung := self.rung(degree, products))
+            if not rung.weakened:
+                return
+
     def __iter__(self) -> Iterator[Rung]:
         seen: set[tuple[int, ...]] = set()
         for degree in self._degrees():
-            for products in self._products():
-                clock.check_time()
-                try:
-                    rung = self.rung(degree, products)
+            previous = None
+            try:
+                for rung in self._rungs(degree):
+                    clock.check_time()
                     if seen:
-                        self._require_budget(rung)
-                except TooLargeError as error:
-                    if not seen:
-                        raise
-                    self.ending = f"The search stopped because {error}"
-                    if products == 1:
-                        return
-                    break
-                # Odd degrees often add nothing, but the degree that was asked for has the last word.
-                if rung.signature not in seen or degree == self.options.degree:
-                    seen.add(rung.signature)
-                    log.info("degree %d: largest block %d", degree, max(rung.summary().block_sizes))
-                    yield rung
-                if not rung.weakened:
-                    break
+                        self._require_budget(rung, previous)
+                    # Odd degrees often add nothing, but the degree that was asked for has the last word.
+                    if rung.signature not in seen or (degree == self.options.degree and not rung.sparsity):
+                        seen.add(rung.signature)
+                        log.info("degree %d: largest block %d", degree, max(len(b) for _, b in rung.shape.squares))
+                        yield rung
+                    previous = rung
+            except TooLargeError as error:
+                if not seen:
+                    raise
+                self.ending = f"The search stopped because {error}"
+                if previous is None:
+                    return
 
-    def _require_budget(self, rung: Rung) -> None:
-        if self.options.degree is not None or self.options.time_limit is not None:
-            return
-        if rung.entries > _DEFAULT_ENTRIES or clock.elapsed() > _DEFAULT_SECONDS:
-            raise TooLargeError(
-                f"degree {rung.degree} is past the default budget. Give a degree or a time_limit to go on."
-            )
+    def _require_budget(self, rung: Rung, previous: Rung | None) -> None:
+        late = clock.elapsed() > _DEFAULT_SECONDS and self.options.time_limit is None
+        if previous is not None and previous.sparsity and (rung.cost > _DENSER_COST or late):
+            raise TooLargeError(f'a denser relaxation of degree {rung.degree} is past the budget. sparsity="none" forces it.')
+        if self.options.degree is None and (late or (self.options.time_limit is None and rung.entries > _DEFAULT_ENTRIES)):
+            raise TooLargeError(f"degree {rung.degree} is past the default budget. Give a degree or a time_limit to go on.")
+
+
+def _cost(sizes: Iterable[int]) -> int:
+    """The work of a relaxation with these blocks, in units of about one entry."""
+    return sum(10 + size**2 + size**3 // 100 for size in sizes)
 
 
 def _has_longer_products(system: System, degree: int, products: int) -> bool:

@@ -64,8 +64,12 @@ class Optimization:
         attaining = (point for point in self.points if attains(self.statement, bound, point))
         return tuple(sorted(attaining, key=lambda point: point.centre))
 
+    def is_within_accuracy(self) -> bool:
+        """Whether the gap that is left is the solver's, so that no stronger relaxation would close it."""
+        return self.best is not None and self.best.search.is_attained()
+
     def climb(self, rung: Rung, coordinates: Coordinates) -> None:
-        if self._solve(rung, coordinates) or not self.points or rung.entries > _RECENTRED_ENTRIES:
+        if self._solve(rung, coordinates) or not self.points or rung.entries > _RECENTRED_ENTRIES or rung.sparsity:
             return
         recentred = self.coordinates(evidence.origin_near(self.points[0]))
         if recentred.shifts != coordinates.shifts:
@@ -115,12 +119,12 @@ def optimize(statement: Statement, options: Options) -> Result:
     state = Optimization(statement, options, statement.objective * statement.sign)
     coordinates = state.coordinates()
     constraints = coordinates.without_last()
-    ladder = Ladder(constraints.system, options, coordinates.system)
+    ladder = Ladder(constraints.system, options, coordinates.system, shifted=bool(coordinates.shifts))
     rung = None
     try:
         for rung in ladder:
             state.climb(rung, coordinates)
-            if state.minimizers():
+            if state.minimizers() or (rung.sparsity and state.is_within_accuracy()):
                 break
             if not state.points and statement.system.constraints:
                 attempt = attempt_refutation(constraints, rung, options)

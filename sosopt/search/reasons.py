@@ -30,8 +30,9 @@ def best_point(value: fmpq) -> str:
     return f"The best feasible point found has the value {float(value):.10g}."
 
 
-def weakened(degree: int, products: int | None) -> str:
-    return f"Only terms with products={products} were tried, so a proof of degree {degree} may still exist."
+def weakened(degree: int, sparsity: tuple[str, ...], products: int | None) -> str:
+    limit = " and ".join(sparsity) or f"products={products}"
+    return f"Only terms with {limit} were tried, so a proof of degree {degree} may still exist."
 
 
 def _accuracy(solution: Solution | None) -> str:

@@ -89,7 +89,7 @@ def refuted(statement: Statement, status: Status, attempt: Attempt, options: Opt
 
 def settle(statement: Statement, options: Options) -> Result:
     coordinates = condition(statement.opposed())
-    ladder = Ladder(coordinates.system, options)
+    ladder = Ladder(coordinates.system, options, shifted=bool(coordinates.shifts))
     attempt: Attempt | None = None
     try:
         for rung in ladder:
@@ -146,7 +146,7 @@ def _unsettled(statement: Statement, attempt: Attempt, options: Options, ending:
         )
     if moments is not None and (moments.margin > 0 or (moments.is_plausible and not attempt.seems_refuted)):
         status = _UNSETTLED[statement.question]
-        reason = reasons.weakened(rung.degree, rung.whole.products) if rung.weakened else ""
+        reason = reasons.weakened(rung.degree, rung.sparsity, rung.whole.products) if rung.weakened else ""
     else:
         status, reason = Status.UNKNOWN, _why_unknown(attempt)
     reason = reasons.joined(reason, ending)

@@ -72,7 +72,7 @@ class _Run:
     def _solve(self) -> Attempt:
         try:
             accepted, message = self._follow_path()
-        except np.linalg.LinAlgError as error:
+        except (np.linalg.LinAlgError, ArithmeticError) as error:
             accepted, message = False, str(error)
         if accepted:
             return replace(self._best_attempt(Outcome.SOLVED, message), accepted=True)
@@ -110,7 +110,7 @@ class _Run:
         for _ in range(min(steps, self._most_iterations - self._iterations)):
             try:
                 centred = self._scored(self._step(self._best.point, centring=True))
-            except (np.linalg.LinAlgError, _OutOfTimeError):
+            except (np.linalg.LinAlgError, ArithmeticError, _OutOfTimeError):
                 return
             if not centred.error <= limit:
                 return

@@ -1,0 +1,189 @@
+"""Shapes with many small bases in place of one large one. They can weaken a relaxation.
+
+Correlative sparsity (Waki, Kim, Kojima and Muramatsu) gives a basis to each clique of variables that occur
+together. Term sparsity (Wang, Magron and Lasserre) splits a basis further, keeping two monomials together only
+if their product occurs. Either way the proof is an ordinary one, so there is nothing to lift.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+
+from ..algebra import Monomial, Polynomial, Rules, ranking
+from ..algebra.clock import check_time
+from ..algebra.shape import MAX_ENTRIES, Shape
+from .chordal import chordal_cliques
+
+# A constraint whose multiplier would have a larger basis than this gets a constant one, if that is allowed.
+_WIDEST_BASIS = 1_500
+
+
+@dataclass(frozen=True)
+class _Term:
+    """Sums of squares times `factors`, or multiples of an equation, on the monomials of one clique."""
+
+    factors: tuple[int, ...]
+    variables: tuple[int, ...]
+    room: int  # the degree of those monomials
+
+
+class SparseShapes:
+    """The sparse shapes of one degree, each with one inequality a term. `objective` counts as a constraint."""
+
+    def __init__(self, rules: Rules, degree: int, objective: Polynomial | None, narrow_wide: bool) -> None:
+        self._rules, self._degree = rules, degree
+        self._system = system = rules.system
+        self._order = ranking(len(system.variables), degree)
+        fitting = [i for i, c in enumerate(system.constraints) if c.degree <= degree]
+        self._polynomials = [system.constraints[i].factor for i in fitting]
+        self._polynomials += [objective] if objective is not None and objective.degree <= degree else []
+        self._positives = ((), *((i,) for i in fitting if system.constraints[i].is_strict))
+        equations = set(rules.other_equations)
+        rooms = {i: degree - system.constraints[i].degree for i in fitting if i in equations}
+        rooms |= {i: (degree - system.constraints[i].degree) // 2 for i in fitting if system.constraints[i].is_inequality}
+        scopes = {i: system.constraints[i].polynomial.variables for i in rooms}
+        if narrow_wide:
+            rooms = {i: 0 if comb(len(scopes[i]) + room, room) > _WIDEST_BASIS else room for i, room in rooms.items()}
+        groups = [scopes[i] for i, room in rooms.items() if room]
+        self.cliques = _cliques(len(system.variables), groups, self._polynomials)
+        homes = defaultdict(list)
+        for clique in self.cliques:
+            for variable in clique:
+                homes[variable].append(clique)
+        self._squares = [_Term((), clique, degree // 2) for clique in self.cliques]
+        self._multiples: list[_Term] = []
+        for i, room in rooms.items():
+            nearby = min((homes[variable] for variable in scopes[i]), key=len, default=[])
+            hosts = [clique for clique in nearby if scopes[i].issubset(clique)] if room else []
+            terms = [_Term((i,), clique, room) for clique in hosts] or [_Term((i,), (), 0)]
+            # An equation costs no block, and in each clique that holds it, it keeps the moments from being singular.
+            (self._multiples if i in equations else self._squares).extend(terms if i in equations else terms[:1])
+
+    def fits(self) -> bool:
+        """Whether the whole bases of the cliques are within the limit on entries."""
+        total = 0
+        for terms, power in ((self._squares, 2), (self._multiples, 1)):
+            for term in terms:
+                size = _count(*self._kinds(term))
+                total += size**power * len(self._system.product(term.factors)) // power
+        return total <= 3 * MAX_ENTRIES
+
+    def clique_sizes(self) -> list[int]:
+        return [_count(*self._kinds(term)) for term in self._squares]
+
+    def _kinds(self, term: _Term) -> tuple[tuple[bool, ...], int]:
+        return tuple(map(self._rules.is_binary, term.variables)), term.room
+
+    def _basis(self, term: _Term) -> np.ndarray:
+        rows = np.array([*term.variables, self._order.count], np.int32)[_template(*self._kinds(term))]
+        return rows[self._rules.reduce_rows(rows, self._order)[1]] if self._rules.vanishing else rows
+
+    def _shape(self, squares: Iterable[tuple[tuple[int, ...], np.ndarray]], multiples: Iterable[tuple[int, np.ndarray]]) -> Shape:
+        tables = defaultdict(list)
+        for index, rows in multiples:
+            tables[index].append(rows)
+        merged = tuple((index, np.unique(self._order.stack(parts), axis=0)) for index, parts in tables.items())
+        return Shape(self._degree, 1, tuple(squares), merged, self._positives)
+
+    def correlative(self) -> Shape:
+        squares = ((term.factors, self._basis(term)) for term in self._squares)
+        return self._shape(squares, ((term.factors[0], self._basis(term)) for term in self._multiples))
+
+    def by_terms(self) -> Iterator[Shape]:
+        """Ever denser shapes: each takes as occurring all the monomials that the one before it can produce."""
+        order = self._order
+        bases = [self._basis(term) for term in self._squares]
+        multipliers = [self._basis(term) for term in self._multiples]
+        plain = order.stack([basis for term, basis in zip(self._squares, bases, strict=True) if not term.factors])
+        given = order.rows(list({m for polynomial in self._polynomials for m in polynomial.terms}))
+        support = np.unique(np.concatenate([self._keys(given), self._keys(np.repeat(plain, 2, axis=1)), [-1]]))
+        while True:
+            squares = list(self._split(bases, support))
+            multiples = []
+            for term, rows in zip(self._multiples, multipliers, strict=True):
+                multiples.append((term.factors[0], rows[self._meets(rows, term.factors, support)]))
+            # The whole matrix of degree 2 is cheap, makes the bound at least Shor's, and locates the minimisers.
+            first = (((), self._basis(replace(term, room=min(term.room, 1)))) for term in self._squares if not term.factors)
+            yield self._shape(_maximal([*squares, *first], order.count), multiples)
+            produced = [self._keys(self._times(order.products(rows, rows), factors)) for factors, rows in squares]
+            produced += [self._keys(self._times(rows, (index,))) for index, rows in multiples]
+            support = np.unique(np.concatenate([support, *produced]))
+
+    def _keys(self, rows: np.ndarray) -> np.ndarray:
+        rows, alive = self._rules.reduce_rows(rows, self._order)
+        return np.where(alive, self._order.keys(rows), -1)
+
+    def _times(self, rows: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
+        return self._order.products(rows, self._order.rows(self._system.product(factors).terms)) if factors else rows
+
+    def _meets(self, rows: np.ndarray, factors: tuple[int, ...], support: np.ndarray) -> np.ndarray:
+        """Which monomials, times the factors, have a term that occurs."""
+        keys = self._keys(self._times(rows, factors))
+        found = support[np.minimum(np.searchsorted(support, keys), len(support) - 1)] == keys
+        return found.reshape(len(rows), -1).any(axis=1)
+
+    def _split(self, bases: list[np.ndarray], support: np.ndarray) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+        # Bases of one shape, with the same factors, are looked up together.
+        alike = defaultdict(list)
+        for term, basis in zip(self._squares, bases, strict=True):
+            alike[term.factors, basis.shape].append(basis)
+        for (factors, (size, width)), group in alike.items():
+            check_time()
+            stack = np.array(group)
+            pairs = np.concatenate(np.broadcast_arrays(stack[:, :, None], stack[:, None, :]), axis=3)
+            pairs = np.sort(pairs.reshape(len(group) * size * size, 2 * width), axis=1)
+            graphs = self._meets(pairs, factors, support).reshape(len(group), size, size)
+            for basis, graph in zip(group, np.packbits(graphs, axis=2, bitorder="little"), strict=True):
+                yield from ((factors, basis[clique]) for clique in _term_cliques(graph.tobytes(), size))
+
+
+def _cliques(count: int, groups: Iterable[Iterable[int]], polynomials: Iterable[Polynomial]) -> list[tuple[int, ...]]:
+    neighbours = [0] * count
+    terms = {frozenset(monomial) for polynomial in polynomials for monomial in polynomial.terms}
+    for group in (*groups, *terms):
+        bits = sum(1 << variable for variable in group)
+        for variable in group:
+            neighbours[variable] |= bits
+    return list(map(tuple, chordal_cliques(neighbours))) or [()]
+
+
+@lru_cache(maxsize=256)
+def _term_cliques(graph: bytes, size: int) -> list[np.ndarray]:
+    """Cached, since the cliques of a chain all have the same graph."""
+    step = len(graph) // size
+    neighbours = [int.from_bytes(graph[k * step : (k + 1) * step], "little") for k in range(size)]
+    return list(map(np.array, chordal_cliques(neighbours)))
+
+
+def _count(binary: tuple[bool, ...], degree: int) -> int:
+    twos, plain = sum(binary), len(binary) - sum(binary)
+    return sum(comb(twos, k) * comb(plain + degree - k, plain) for k in range(min(twos, degree) + 1))
+
+
+@lru_cache(maxsize=256)
+def _template(binary: tuple[bool, ...], degree: int) -> np.ndarray:
+    """The table of monomials up to a degree in variables 0, 1, …, without the squares of binary ones."""
+    levels: list[list[Monomial]] = [[()]]
+    for _ in range(degree):
+        levels.append([(*m, v) for m in levels[-1] for v in range(m[-1] + binary[m[-1]] if m else 0, len(binary))])
+    return ranking(len(binary), degree).rows([monomial for level in levels for monomial in level])
+
+
+def _maximal(squares: list[tuple[tuple[int, ...], np.ndarray]], padding: int) -> list[tuple[tuple[int, ...], np.ndarray]]:
+    """The bases that lie in no other with the same factors."""
+    holders: dict[object, list[frozenset[object]]] = defaultdict(list)
+    kept = []
+    for factors, rows in sorted(squares, key=lambda square: -len(square[1])):
+        elements = [(factors, *(v for v in row if v != padding)) for row in rows.tolist()]
+        whole = frozenset(elements)
+        if not any(whole <= other for other in min((holders[element] for element in elements), key=len)):
+            kept.append((factors, rows))
+            for element in elements:
+                holders[element].append(whole)
+    return kept
