@@ -19,6 +19,7 @@ from ..algebra.shape import Shape
 from ..algebra.system import beyond
 from ..sdp import Cone, triangle
 from .quotient import Quotient
+from .symmetry.group import Symmetry
 
 # A sum this much smaller than its terms is an exact zero that rounding has blurred.
 _CANCELLATION = 1e-14
@@ -65,6 +66,7 @@ class Relaxation:
     full_matrix: sparse.csr_array
     free_constant: bool = False
     zoom_bits: int = 0  # by how many bits a zoom has shrunk the bases, at most
+    symmetry: Symmetry | None = None  # by which its programs may be reduced
 
     @cached_property
     def cone(self) -> Cone:
@@ -155,7 +157,7 @@ class Relaxation:
         system = replace(self.quotient.system, constraints=(*constraints, beyond(-last.polynomial, bound)))
         shape = self.full_matrix.shape
         matrix = self.full_matrix + sparse.csr_array(([float(bound)], ([shape[0] - 1], [0])), shape=shape)
-        return Relaxation(self.quotient.with_system(system), self.blocks, self.keys, matrix)
+        return Relaxation(self.quotient.with_system(system), self.blocks, self.keys, matrix, symmetry=self.symmetry)
 
     def subset(self, kept: np.ndarray) -> Relaxation:
         """The relaxation on some of the basis elements, marked in the numbering of `pairs`."""
@@ -211,7 +213,7 @@ def _product(left: sparse.coo_array, right: sparse.csr_array) -> sparse.csr_arra
 
 
 @stage("assembly")
-def assemble(rules: Rules, shape: Shape, free_constant: bool = False) -> Relaxation:
+def assemble(rules: Rules, shape: Shape, free_constant: bool = False, symmetry: Symmetry | None = None) -> Relaxation:
     quotient = Quotient(rules, shape)
     one = np.zeros((1, 0), np.int32)
     blocks = [Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)]
@@ -219,7 +221,7 @@ def assemble(rules: Rules, shape: Shape, free_constant: bool = False) -> Relaxat
     positives = set(shape.positives) - {()}
     blocks = [block for block in blocks if block.factors not in positives or block.monomials.size]
     blocks += [Block(k, factors, one, strict=True) for k, factors in enumerate(shape.positives, len(shape.squares))]
-    return assemble_blocks(quotient, blocks, free_constant)
+    return replace(assemble_blocks(quotient, blocks, free_constant), symmetry=symmetry)
 
 
 @stage("assembly")

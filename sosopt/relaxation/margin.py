@@ -9,6 +9,7 @@ from ..sdp import SDP
 from ..sdp.blocks import least_eigenvalue
 from .assembly import Relaxation
 from .programs import LARGE_ENTRIES, Pair, run
+from .symmetry.reduction import reduced
 
 # An eigenvalue below this share of the largest entry cannot be told from zero.
 NOISE = 1e-13
@@ -31,18 +32,19 @@ class MarginProgram:
     """
 
     def __init__(self, relaxation: Relaxation) -> None:
-        self.relaxation = relaxation
-        matrix, self._identity = relaxation.matrix, relaxation.cone.identity
-        self._size = sum(relaxation.cone.sizes)
+        self._reduced = problem = reduced(relaxation)
+        matrix, self._identity = problem.matrix, problem.identity
+        self._size, self._first_column = sum(relaxation.cone.sizes), relaxation.first_column
         self._traces = traces = matrix.T @ self._identity
         self._pivot: int | None = None
         if np.abs(traces).max(initial=0) <= 1e-13 * np.abs(matrix.data).max(initial=0):
             # The identity matrices already cancel: nothing is left to solve.
-            self.sdp = SDP(relaxation.cone, matrix[:, :0], self._identity, np.zeros(0))
+            self.sdp = SDP(problem.cone, matrix[:, :0], self._identity, np.zeros(0))
             return
         # The trace condition is solved for one moment, whose column then serves t.
         lengths = np.bincount(matrix.indices, minlength=len(traces))
-        stable = np.abs(traces) >= 0.1 * np.abs(traces).max()
+        sizes = np.abs(traces)
+        stable = sizes >= 0.1 * np.median(sizes[sizes > 1e-6 * sizes.max()])
         self._pivot = pivot = int(np.argmin(np.where(stable, lengths, np.inf)))
         unit = np.zeros(len(traces))
         unit[pivot] = 1
@@ -55,24 +57,24 @@ class MarginProgram:
         values = [
             entries.data[stays],
             -np.outer(column[touched], traces[others]).ravel(),
-            -np.ones(len(diagonal)),
+            -self._identity[diagonal],
         ]
         eliminated = sparse.csr_array((np.concatenate(values), (rows, columns)), shape=matrix.shape)
         # What cancels in the elimination must vanish, or dependent columns would pass for independent.
         eliminated.data[np.abs(eliminated.data) < 1e-15 * np.abs(eliminated.data).max()] = 0
         eliminated.eliminate_zeros()
-        self.sdp = SDP(relaxation.cone, eliminated, column * self._size, -self._size * unit)
+        self.sdp = SDP(problem.cone, eliminated, column * self._size, -self._size * unit)
 
     def _grams(self, x: np.ndarray) -> np.ndarray:
         if self._pivot is None:
             return self._identity
-        margin = self._traces @ (self.relaxation.matrix.T @ x) / (self._traces @ self._traces)
+        margin = self._traces @ (self._reduced.matrix.T @ x) / (self._traces @ self._traces)
         return x - margin * self._identity
 
     def _moments(self, y: np.ndarray) -> np.ndarray:
-        moments = np.zeros(self.relaxation.full_matrix.shape[1])
+        moments = np.zeros(self._reduced.full_matrix.shape[1])
         if self._pivot is not None:
-            rest = moments[self.relaxation.first_column :]
+            rest = moments[self._first_column :]
             rest[:] = y
             rest[self._pivot] = 0
             rest[self._pivot] = (self._size - self._traces @ rest) / self._traces[self._pivot]
@@ -82,24 +84,26 @@ class MarginProgram:
         """Whether one side is inside the cone, with a fair share of the best margin."""
         if self._pivot is None:
             return True
-        cone, matrix = self.relaxation.cone, self.relaxation.matrix
+        problem = self._reduced
         primal, dual = y[self._pivot], self.sdp.offset @ x / self._size
         if primal * dual <= 0 or not 0.25 < primal / dual < 4:
             return False
         if primal > 0:
-            return least_eigenvalue(cone, self.relaxation.full_matrix @ self._moments(y)) > primal / 2
-        return bool(np.linalg.norm(matrix.T @ self._grams(x)) < -dual / 4)
+            excess = problem.full_matrix @ self._moments(y) - primal / 2 * self._identity
+            return least_eigenvalue(problem.cone, excess) > 0
+        return bool(np.linalg.norm(problem.matrix.T @ self._grams(x)) < -dual / 4)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         solution = run(self.sdp, solver, tolerance, start.solution if start else None, self.settles)
-        return Pair(self._grams(solution.x), self._moments(solution.y), solution, tolerance)
+        grams, moments = self._grams(solution.x), self._moments(solution.y)
+        return Pair(self._reduced.grams(grams), self._reduced.moments(moments), solution, tolerance)
 
 
 def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
     """A solution that is inside the cone on one side, or else accurate enough to show a simple face."""
     program, pair = MarginProgram(relaxation), None
     entries = len(program.sdp.offset)
-    tiny = entries <= _TINY_ENTRIES and not relaxation.zoom_bits
+    tiny = relaxation.cone.starts[-1] <= _TINY_ENTRIES and not relaxation.zoom_bits
     for tolerance in _LARGE_TOLERANCES if entries > LARGE_ENTRIES else [_TINY_TOLERANCE if tiny else _FACE_TOLERANCE]:
         pair = program.solve(solver, tolerance, pair)
         if program.settles(pair.solution.y, pair.solution.x):

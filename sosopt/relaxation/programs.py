@@ -10,6 +10,7 @@ import numpy as np
 from ..algebra import Polynomial, TooLargeError, clock
 from ..sdp import SDP, Cone, Outcome, Settings, Solution, memory_needed, solve
 from .assembly import Relaxation
+from .symmetry.reduction import Reduced, reduced
 
 MAX_SOLVER_BYTES = 8 * 2**30
 # Programs with more packed entries are solved only as accurately as they must be.
@@ -46,11 +47,11 @@ class Pair:
 
     grams: np.ndarray  # packed
     moments: np.ndarray  # one for each of the relaxation's keys
-    solution: Solution
+    solution: Solution  # of the program that was solved, which symmetry may have reduced
     tolerance: float  # as asked for
 
 
-def _with_unit_weight(relaxation: Relaxation, entry: int, prices: np.ndarray) -> SDP:
+def _with_unit_weight(relaxation: Relaxation | Reduced, entry: int, prices: np.ndarray) -> SDP:
     """The program for the cheapest Gram matrices that cancel, with weight 1 on one strict entry."""
     block = int(np.searchsorted(relaxation.cone.starts, entry))
     sizes, matrix = relaxation.cone.sizes, relaxation.matrix
@@ -84,12 +85,13 @@ class BoundProgram:
 
     def __init__(self, relaxation: Relaxation) -> None:
         self.relaxation = relaxation
-        self.sdp = _with_unit_weight(relaxation, len(relaxation.constants) - 1, relaxation.constants)
+        self._reduced = problem = reduced(relaxation)
+        self.sdp = _with_unit_weight(problem, len(problem.constants) - 1, problem.constants)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         solution = run(self.sdp, solver, tolerance, start.solution if start else None)
         moments = np.concatenate([np.ones(self.relaxation.first_column), solution.y])
-        return Pair(np.append(solution.x, 1.0), moments, solution, tolerance)
+        return Pair(self._reduced.grams(np.append(solution.x, 1.0)), self._reduced.moments(moments), solution, tolerance)
 
     def values(self, pair: Pair) -> tuple[float, float]:
         """The bound of the Gram matrices, and the objective's value under the moments."""

@@ -1,0 +1,1 @@
+"""Permutation symmetry: finding the group, and the smaller SDP that it allows."""
