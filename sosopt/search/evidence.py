@@ -43,6 +43,8 @@ def pseudo_expectation(
     rules = Rules(system)
     table = by_monomial(moments.relaxation, values, rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree))
     lifted = lift_moments(table, coordinates)
+    if rung.symmetry is not None and not rung.sparsity:
+        lifted = rung.symmetry.averaged(lifted)
     return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products, rung.whole if rung.sparsity else None)
 
 

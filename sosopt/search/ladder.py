@@ -17,6 +17,8 @@ from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import require_memory
 from ..relaxation.signs import sign_characters, split_by_signs
 from ..relaxation.sparsity import SparseShapes
+from ..relaxation.symmetry.group import Symmetry
+from ..relaxation.symmetry.reduction import reduced_sizes
 from .options import Options
 
 log = logging.getLogger("sosopt")
@@ -44,6 +46,7 @@ class Rung:
     characters: list[int]
     weakened: bool
     sparsity: tuple[str, ...] = ()  # the kinds used
+    symmetry: Symmetry | None = None
 
     @cached_property
     def shape(self) -> Shape:
@@ -71,7 +74,8 @@ class Rung:
         sizes = [len(basis) for _, basis in self.shape.squares]
         if relaxation is not None:
             reductions += ["equations"] * bool(relaxation.quotient.system.equations)
-            sizes = [len(block) for block in relaxation.blocks if not block.strict]
+            reductions += ["permutation symmetry"] * bool(sizes := reduced_sizes(relaxation))
+            sizes = sizes or [len(block) for block in relaxation.blocks if not block.strict]
         return RelaxationSummary(
             self.whole.products,
             tuple(reductions),
@@ -93,7 +97,15 @@ class Rung:
 class Ladder:
     """The rungs for a system. With an objective, `whole_system` also holds it, as its last constraint."""
 
-    def __init__(self, system: System, options: Options, whole_system: System | None = None, shifted: bool = False) -> None:
+    def __init__(
+        self,
+        system: System,
+        options: Options,
+        whole_system: System | None = None,
+        shifted: bool = False,
+        symmetry: Symmetry | None = None,
+    ) -> None:
+        self._symmetry = symmetry
         self._rules, self.options = Rules(system), options
         self._optimizing = whole_system is not None
         self._objective = None if whole_system is None else whole_system.constraints[-1].polynomial
@@ -109,7 +121,8 @@ class Ladder:
         system = self._rules.system
         if products is not None and not _has_longer_products(system, degree, products):
             products = None
-        rung = Rung(dense_shape(self._rules, degree, products), self._characters, products is not None)
+        shape = dense_shape(self._rules, degree, products)
+        rung = Rung(shape, self._characters, products is not None, symmetry=self._symmetry)
         sizes = tuple(len(basis) for _, basis in rung.shape.squares)
         require_memory(sizes, min(rung.entries, self._rules.count(degree)), self.options.solver)
         return rung
@@ -144,12 +157,12 @@ class Ladder:
         kinds = (CORRELATIVE,) if len(shapes.cliques) > 1 else ()
         # A shift of the variables would change which terms occur.
         for shape in islice(shapes.by_terms(), _TERM_STEPS * (degree > 3 and not self.shifted)):
-            rung = Rung(shape, self._characters, True, (*kinds, TERM))
+            rung = Rung(shape, self._characters, True, (*kinds, TERM), self._symmetry)
             if rung.cost * _WORTHWHILE_SAVING > whole or rung.cost * 2 > cliques:
                 break
             yield rung
         if kinds and cliques * _WORTHWHILE_SAVING <= whole:
-            yield Rung(shapes.correlative(), self._characters, True, kinds)
+            yield Rung(shapes.correlative(), self._characters, True, kinds, self._symmetry)
 
     def _rungs(self, degree: int) -> Iterator[Rung]:
         """The relaxations of one degree. Raises TooLargeError at the first that does not fit."""

@@ -16,6 +16,7 @@ from ..relaxation.assembly import Relaxation, assemble
 from ..relaxation.programs import lowest_moments
 from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
+from ..relaxation.symmetry.group import Symmetry
 from ..rounding.bounds import Attained, BoundSearch
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import Moments, central_moments
@@ -80,7 +81,8 @@ class Optimization:
         system = coordinates.system
         if self.objective.degree > rung.degree:
             return True
-        relaxation = prune(assemble(Rules(system), with_objective(rung.shape, system), free_constant=True))
+        shape = with_objective(rung.shape, system)
+        relaxation = prune(assemble(Rules(system), shape, free_constant=True, symmetry=rung.symmetry))
         if not len(relaxation.strict_entries) or 0 not in relaxation.keys[:1]:
             return True
         search = BoundSearch(relaxation, self.options.solver, -coordinates.dropped_constant, coordinates.divisors[-1])
@@ -119,7 +121,8 @@ def optimize(statement: Statement, options: Options) -> Result:
     state = Optimization(statement, options, statement.objective * statement.sign)
     coordinates = state.coordinates()
     constraints = coordinates.without_last()
-    ladder = Ladder(constraints.system, options, coordinates.system, shifted=bool(coordinates.shifts))
+    symmetry = Symmetry(statement, options.symmetry)
+    ladder = Ladder(constraints.system, options, coordinates.system, bool(coordinates.shifts), symmetry)
     rung = None
     try:
         for rung in ladder:
@@ -167,7 +170,7 @@ def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation 
     moments = Moments.of(best.search.relaxation, best.search.pair.moments)
     moments = moments and replace(moments, margin=0.0)
     try:
-        relaxation = assemble(Rules(best.coordinates.system), best.rung.shape)
+        relaxation = assemble(Rules(best.coordinates.system), best.rung.shape, symmetry=best.rung.symmetry)
         centre = central_moments(relaxation, options.solver, exact=options.exact)
         if centre is not None and centre.margin > 0:
             moments = centre.towards(_lowest(centre.relaxation, best.search, options.solver))

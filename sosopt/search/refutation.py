@@ -15,6 +15,7 @@ from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
 from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
+from ..relaxation.symmetry.group import Symmetry
 from ..rounding.denominators import clear_denominator
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import central_moments
@@ -59,7 +60,7 @@ class Attempt:
 
 def attempt_refutation(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
     constraints = coordinates.system.constraints
-    relaxation = assemble(Rules(coordinates.system), rung.shape)
+    relaxation = assemble(Rules(coordinates.system), rung.shape, symmetry=rung.symmetry)
     attempt = Attempt(rung, options.solver, coordinates, relaxation, pruned := prune(relaxation))
     if not any(block.strict or any(constraints[i].is_strict for i in block.factors) for block in pruned.blocks):
         return attempt
@@ -89,7 +90,8 @@ def refuted(statement: Statement, status: Status, attempt: Attempt, options: Opt
 
 def settle(statement: Statement, options: Options) -> Result:
     coordinates = condition(statement.opposed())
-    ladder = Ladder(coordinates.system, options, shifted=bool(coordinates.shifts))
+    symmetry = Symmetry(statement, options.symmetry)
+    ladder = Ladder(coordinates.system, options, shifted=bool(coordinates.shifts), symmetry=symmetry)
     attempt: Attempt | None = None
     try:
         for rung in ladder:
