@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import sympy
@@ -188,7 +189,7 @@ class Reader:
 
     def _index(self, symbol: Any) -> int:
         if symbol not in self._indices:
-            name = str(symbol) if isinstance(symbol, sympy.Dummy) else symbol.name
+            name = symbol.name if type(symbol) is sympy.Symbol else str(symbol)
             if self._closed:
                 if name not in self._by_name:
                     raise InputError(f"{name} is not a variable of these constraints")
@@ -245,14 +246,22 @@ def _short(value: Any) -> str:
 
 
 def rational(number: Any) -> fmpq:
-    """A sympy number, exactly. A float is the decimal that sympy prints for it."""
+    """A sympy number, exactly. A float is the shortest decimal that rounds to it, which is how Python prints it."""
     if number.is_Rational:
         return fmpq(number.p, number.q)
     if not number.is_Float:
         raise InputError(f"{number} is not a finite number; a polynomial's coefficients must be")
-    if abs(number._mpf_[2]) > MAX_NUMBER_BITS:
+    binary, precision = number._mpf_, number._prec
+    if abs(binary[2]) > MAX_NUMBER_BITS:
         raise TooLargeError(f"the float {number} has more than {MAX_NUMBER_BITS:,} bits, which is the limit")
-    return fmpq(*Decimal(libmp.to_str(number._mpf_, libmp.prec_to_dps(number._prec))).as_integer_ratio())
+    if precision == 53 and abs(binary[2]) < 900:
+        text = repr(libmp.to_float(binary))
+    else:
+        texts = (libmp.to_str(binary, digits) for digits in count(libmp.prec_to_dps(precision)))
+        text = next(
+            text for text in texts if libmp.from_str(text, precision, "n") == libmp.mpf_pos(binary, precision, "n")
+        )
+    return fmpq(*Decimal(text).as_integer_ratio())
 
 
 def to_rational(value: fmpq) -> sympy.Rational:

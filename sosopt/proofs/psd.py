@@ -31,23 +31,27 @@ Square = tuple[fmpq, dict[int, int]]  # weight·v·vᵀ, with the nonzero entrie
 
 def negative_direction(matrix: RationalMatrix) -> Sequence[int] | None:
     """An integer vector v with vᵀ·matrix·v < 0, or None if the matrix is positive semidefinite."""
-    numerators = matrix.numerators
-    if len(numerators) <= _ELIMINATION_SIZE:
+    return _negative_direction(matrix.numerators, is_regular=False)
+
+
+def _negative_direction(numerators: np.ndarray, is_regular: bool) -> Sequence[int] | None:
+    size = len(numerators)
+    if size <= _ELIMINATION_SIZE:
         return _eliminate(numerators).direction
     balanced = _Balanced.of(numerators)
     if balanced.split() is not None:
         return None
     if (guess := balanced.negative_direction()) is not None:
         return guess
-    pivots = _pivots(numerators)
-    if len(pivots) == len(numerators):
+    # Floating point cannot tell. Pass to a matrix that is semidefinite exactly when this one is.
+    if not is_regular and len(pivots := _pivots(numerators)) < size:
+        frame = np.eye(size, dtype=int).astype(object)[:, pivots]
+        inner = _negative_direction(numerators[np.ix_(pivots, pivots)], is_regular=True)
+    elif (frame := balanced.preconditioner()) is not None:
+        inner = _negative_direction(RationalMatrix(numerators).congruence(RationalMatrix(frame)).numerators, True)
+    else:
         return _eliminate(numerators).direction
-    inner = negative_direction(RationalMatrix(numerators[np.ix_(pivots, pivots)]))
-    if inner is None:
-        return None
-    direction = np.zeros(len(numerators), object)
-    direction[pivots] = inner
-    return direction.tolist()
+    return None if inner is None else (frame @ objects(inner)).tolist()
 
 
 def squares_of(matrix: RationalMatrix) -> Iterator[Square]:
@@ -165,6 +169,18 @@ class _Balanced:
             for j in range(i + 1, len(row)):
                 if row[j]:
                     yield weight * abs(row[j]), {i: inverse[i], j: inverse[j] if row[j] > 0 else -inverse[j]}
+
+    def preconditioner(self) -> np.ndarray | None:
+        """An invertible integer T such that Tᵀ·matrix·T has some twelve digits less of condition number."""
+        size = len(self.floats)
+        if not self.floats.diagonal().min() > 0:
+            return None
+        try:
+            lower = np.linalg.cholesky(self.floats + 10 * size * np.finfo(float).eps * np.eye(size))
+        except np.linalg.LinAlgError:
+            return None
+        upper = nearest_integers(np.triu(np.linalg.inv(lower).T) * 2.0**30)
+        return self.scales[:, None] * upper if upper.diagonal().all() else None
 
     def negative_direction(self) -> list[int] | None:
         guess = nearest_integers(np.linalg.eigh(self.floats)[1][:, 0] * 2.0**30)

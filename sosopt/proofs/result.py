@@ -119,7 +119,7 @@ class Result:
             return self.expectation
         point = self.witnesses[0]
         moments = PointMoments(point.centre)
-        return PseudoExpectation(self.statement.opposed(), self.degree, moments, point.is_rational)
+        return PseudoExpectation(self.statement.opposed(), self.degree, moments, self.exact and point.is_rational)
 
     def check(self) -> Report:
         """Verify, in exact arithmetic, that the evidence establishes the status for the statement."""

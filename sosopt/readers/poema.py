@@ -8,7 +8,17 @@ from typing import Literal
 import msgspec
 from flint import fmpq
 
-from ..algebra import Constraint, InputError, Monomial, Polynomial, Question, Relation, Statement, TooLargeError, Variable
+from ..algebra import (
+    Constraint,
+    InputError,
+    Monomial,
+    Polynomial,
+    Question,
+    Relation,
+    Statement,
+    TooLargeError,
+    Variable,
+)
 from ..algebra.polynomial import MAX_DEGREE, MAX_NUMBER_BITS
 from ..algebra.symbolic import build_statement
 

@@ -84,7 +84,7 @@ class Relaxation:
     @cached_property
     def constants(self) -> np.ndarray:
         """The constant term of each packed entry."""
-        return self.full_matrix @ (self.keys == 0).astype(float)
+        return self.full_matrix @ (self.keys[: self.full_matrix.shape[1]] == 0).astype(float)
 
     @cached_property
     def strict_entries(self) -> np.ndarray:

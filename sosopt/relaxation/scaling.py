@@ -23,7 +23,7 @@ _OUTLIER_BITS = 4
 _REWEIGHTINGS = 4
 _RIDGE = 1e-6
 _DENSE_FIT = 300
-_SHIFTED_TERMS = 500  # a shift makes polynomials dense
+_SHIFTED_TERMS = 2_000  # a shift makes polynomials dense
 _FACTORED_COEFFICIENTS = 24
 _FACTOR_BITS = 20
 
@@ -108,13 +108,15 @@ def _distant_centre(rules: Rules) -> dict[int, fmpq]:
         return {}
     if all(value.height_bits() < 2 * _WORTHWHILE_BITS for p in polynomials for value in p.terms.values()):
         return {}
-    # The simplest polynomial that can say so gives the mean of its roots along each axis.
+    # The simplest polynomial that can say so gives the mean of its roots along each axis, for large other variables.
     centre: dict[int, fmpq] = {}
     for polynomial in sorted(polynomials, key=lambda p: (len(p.variables), p.degree)):
-        powers = sorted((m for m in polynomial.terms if m and m[0] == m[-1]), key=len)
-        for variable, top in {power[0]: power for power in powers}.items():
-            if (mean := -polynomial[top[1:]] / (len(top) * polynomial[top])) and not rules.is_binary(variable):
-                centre.setdefault(variable, mean)
+        for variable in polynomial.variables - centre.keys():
+            *_, top = max((m.count(variable), len(m), m) for m in polynomial.terms)
+            at = top.index(variable)
+            mean = -polynomial[top[:at] + top[at + 1 :]] / (top.count(variable) * polynomial[top])
+            if mean and not rules.is_binary(variable):
+                centre[variable] = mean
     shifted = [p for p in _substituted(polynomials, _images(centre, {})) if len(p) > 1]
     spreads = _Fit(shifted, rules).robust() if centre and shifted else np.zeros(len(rules.system.variables))
     return {v: value for v, value in centre.items() if bits(value) - spreads[v] >= _WORTHWHILE_BITS}
@@ -191,7 +193,9 @@ def _scales(polynomials: Sequence[Polynomial], rules: Rules) -> dict[int, fmpq]:
     exponents = fit.robust()
     highest = fit.exponents.max(axis=0)
     highest = highest.toarray().ravel() if sparse.issparse(highest) else highest
-    chosen = (np.abs(exponents) * highest >= _WORTHWHILE_BITS) & (np.abs(exponents) >= 0.75)
+    # Small terms of low degree suggest a small scale even when the solutions are not, and moments then blow up.
+    needed = np.where(exponents > 0, _WORTHWHILE_BITS, 2 * _WORTHWHILE_BITS)
+    chosen = (np.abs(exponents) * highest >= needed) & (np.abs(exponents) >= 0.75)
     if not chosen.any():
         return {}
     units = _units(fit)

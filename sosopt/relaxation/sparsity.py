@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from math import comb
 
 import numpy as np
@@ -22,6 +23,8 @@ from .chordal import chordal_cliques
 
 # A constraint whose multiplier would have a larger basis than this gets a constant one, if that is allowed.
 _WIDEST_BASIS = 1_500
+
+Table = tuple[tuple[int, ...], np.ndarray]  # constraints, and the monomials that go with them
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ class SparseShapes:
         self._positives = ((), *((i,) for i in fitting if system.constraints[i].is_strict))
         equations = set(rules.other_equations)
         rooms = {i: degree - system.constraints[i].degree for i in fitting if i in equations}
-        rooms |= {i: (degree - system.constraints[i].degree) // 2 for i in fitting if system.constraints[i].is_inequality}
+        rooms |= {
+            i: (degree - system.constraints[i].degree) // 2 for i in fitting if system.constraints[i].is_inequality
+        }
         scopes = {i: system.constraints[i].polynomial.variables for i in rooms}
         if narrow_wide:
             rooms = {i: 0 if comb(len(scopes[i]) + room, room) > _WIDEST_BASIS else room for i, room in rooms.items()}
@@ -84,36 +89,36 @@ class SparseShapes:
         rows = np.array([*term.variables, self._order.count], np.int32)[_template(*self._kinds(term))]
         return rows[self._rules.reduce_rows(rows, self._order)[1]] if self._rules.vanishing else rows
 
-    def _shape(self, squares: Iterable[tuple[tuple[int, ...], np.ndarray]], multiples: Iterable[tuple[int, np.ndarray]]) -> Shape:
+    def _shape(self, squares: Iterable[Table], multiples: Iterable[Table]) -> Shape:
         tables = defaultdict(list)
-        for index, rows in multiples:
+        for (index,), rows in multiples:
             tables[index].append(rows)
         merged = tuple((index, np.unique(self._order.stack(parts), axis=0)) for index, parts in tables.items())
         return Shape(self._degree, 1, tuple(squares), merged, self._positives)
 
     def correlative(self) -> Shape:
         squares = ((term.factors, self._basis(term)) for term in self._squares)
-        return self._shape(squares, ((term.factors[0], self._basis(term)) for term in self._multiples))
+        return self._shape(squares, ((term.factors, self._basis(term)) for term in self._multiples))
 
     def by_terms(self) -> Iterator[Shape]:
-        """Ever denser shapes: each takes as occurring all the monomials that the one before it can produce."""
+        """Ever denser shapes. At first only the given terms occur, then all squares too, then all that can arise."""
         order = self._order
         bases = [self._basis(term) for term in self._squares]
-        multipliers = [self._basis(term) for term in self._multiples]
-        plain = order.stack([basis for term, basis in zip(self._squares, bases, strict=True) if not term.factors])
+        multipliers = [(term.factors, self._basis(term)) for term in self._multiples]
+        # The whole matrix of degree 2 is cheap, makes the bound at least Shor's, and locates the minimisers.
+        first = [((), self._basis(_Term((), clique, min(1, self._degree // 2)))) for clique in self.cliques]
         given = order.rows(list({m for polynomial in self._polynomials for m in polynomial.terms}))
-        support = np.unique(np.concatenate([self._keys(given), self._keys(np.repeat(plain, 2, axis=1)), [-1]]))
-        while True:
+        support = np.unique(np.append(self._keys(given), -1))
+        for step in count():
             squares = list(self._split(bases, support))
-            multiples = []
-            for term, rows in zip(self._multiples, multipliers, strict=True):
-                multiples.append((term.factors[0], rows[self._meets(rows, term.factors, support)]))
-            # The whole matrix of degree 2 is cheap, makes the bound at least Shor's, and locates the minimisers.
-            first = (((), self._basis(replace(term, room=min(term.room, 1)))) for term in self._squares if not term.factors)
-            yield self._shape(_maximal([*squares, *first], order.count), multiples)
-            produced = [self._keys(self._times(order.products(rows, rows), factors)) for factors, rows in squares]
-            produced += [self._keys(self._times(rows, (index,))) for index, rows in multiples]
-            support = np.unique(np.concatenate([support, *produced]))
+            multiples = [(factors, rows[self._meets(rows, factors, support)]) for factors, rows in multipliers]
+            yield self._shape(_maximal(squares + first, order.count), multiples)
+            if step:
+                produced = [self._times(order.products(rows, rows), factors) for factors, rows in squares]
+                produced += [self._times(rows, factors) for factors, rows in multiples]
+            else:
+                produced = [np.repeat(order.stack(bases[: len(self.cliques)]), 2, axis=1)]
+            support = np.union1d(support, self._keys(order.stack(produced)))
 
     def _keys(self, rows: np.ndarray) -> np.ndarray:
         rows, alive = self._rules.reduce_rows(rows, self._order)
@@ -126,9 +131,9 @@ class SparseShapes:
         """Which monomials, times the factors, have a term that occurs."""
         keys = self._keys(self._times(rows, factors))
         found = support[np.minimum(np.searchsorted(support, keys), len(support) - 1)] == keys
-        return found.reshape(len(rows), -1).any(axis=1)
+        return found.reshape(len(rows), len(keys) // max(len(rows), 1)).any(axis=1)
 
-    def _split(self, bases: list[np.ndarray], support: np.ndarray) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+    def _split(self, bases: list[np.ndarray], support: np.ndarray) -> Iterator[Table]:
         # Bases of one shape, with the same factors, are looked up together.
         alike = defaultdict(list)
         for term, basis in zip(self._squares, bases, strict=True):
@@ -143,8 +148,8 @@ class SparseShapes:
                 yield from ((factors, basis[clique]) for clique in _term_cliques(graph.tobytes(), size))
 
 
-def _cliques(count: int, groups: Iterable[Iterable[int]], polynomials: Iterable[Polynomial]) -> list[tuple[int, ...]]:
-    neighbours = [0] * count
+def _cliques(size: int, groups: Iterable[Iterable[int]], polynomials: Iterable[Polynomial]) -> list[tuple[int, ...]]:
+    neighbours = [0] * size
     terms = {frozenset(monomial) for polynomial in polynomials for monomial in polynomial.terms}
     for group in (*groups, *terms):
         bits = sum(1 << variable for variable in group)
@@ -175,7 +180,7 @@ def _template(binary: tuple[bool, ...], degree: int) -> np.ndarray:
     return ranking(len(binary), degree).rows([monomial for level in levels for monomial in level])
 
 
-def _maximal(squares: list[tuple[tuple[int, ...], np.ndarray]], padding: int) -> list[tuple[tuple[int, ...], np.ndarray]]:
+def _maximal(squares: list[Table], padding: int) -> list[Table]:
     """The bases that lie in no other with the same factors."""
     holders: dict[object, list[frozenset[object]]] = defaultdict(list)
     kept = []

@@ -49,10 +49,6 @@ class Zoomed(Relaxation):
     def unzoomed_factors(self, lowers: list[RationalMatrix]) -> list[RationalMatrix]:
         return [turn.transposed() @ lower for turn, lower in zip(self.turns, lowers, strict=True)]
 
-    @property
-    def constants(self) -> np.ndarray:
-        return self.full_matrix[:, [0]].toarray().ravel()
-
 
 def zoom_cost(relaxation: Relaxation) -> int:
     """The number of exact entries that a zoom computes, with a charge for each matrix."""
@@ -77,7 +73,7 @@ def zoom(relaxation: Relaxation, pair: Pair) -> Zoomed:
         check_time()
         matrices = turned.exact_moment_matrices(RationalMatrix(column[:, None], frame.denominator))
         columns.append(cone.pack(matrix.to_floats() for matrix in matrices))
-    matrix = sparse.csr_array(np.array(columns).T)
+    matrix = sparse.csr_array(np.reshape(columns, (len(columns), cone.starts[-1])).T)
     return Zoomed(
         base.quotient,
         blocks,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -15,7 +15,7 @@ from ..algebra.echelon import Echelon, Vector, add_multiple
 from ..algebra.matrix import common_denominator, flint_matrix
 from ..relaxation.assembly import Relaxation
 
-_DENSE_COLUMNS = 1500
+_DENSE_COLUMNS, _SPARSE_BLOCK = 1500, 60
 # Keeps the normal matrix definite when columns are dependent; iterative refinement removes its bias.
 _REGULARIZATION = 1e-13
 _REFINEMENTS = 3
@@ -32,15 +32,23 @@ class Projector:
         if matrix.shape[0] * matrix.shape[1] <= 50_000:
             self._matrix = self._matrix.toarray()
         self._adjoint = self._matrix.T
+        # Large blocks give a normal matrix that is nearly diagonal, but whose factors fill in.
+        self._iterative = matrix.shape[1] > _DENSE_COLUMNS and max(relaxation.cone.sizes) > _SPARSE_BLOCK
 
     @cached_property
-    def _factor(self) -> tuple[np.ndarray, bool]:
-        from scipy.linalg import cho_factor
-
+    def _solve_normal(self) -> Callable[[np.ndarray], np.ndarray]:
         normal = self._adjoint @ self._matrix
+        size = normal.shape[0]
+        if size > _DENSE_COLUMNS:
+            from scipy.sparse.linalg import splu
+
+            shifted = sparse.csc_array(normal + 10 * _REGULARIZATION * sparse.eye_array(size))
+            return splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+        from scipy.linalg import cho_factor, cho_solve
+
         normal = normal.toarray() if sparse.issparse(normal) else normal
-        normal[np.diag_indices_from(normal)] += _REGULARIZATION * (1 + len(normal) / 100)
-        return cho_factor(normal, overwrite_a=True, check_finite=False)
+        normal[np.diag_indices(size)] += _REGULARIZATION * (1 + size / 100)
+        return partial(cho_solve, cho_factor(normal, overwrite_a=True, check_finite=False), check_finite=False)
 
     def change(self, residual: np.ndarray) -> np.ndarray:
         size = np.abs(residual).max(initial=0)
@@ -48,14 +56,12 @@ class Projector:
         if not size:
             return change
         target = residual * self._scales / size
-        if len(target) > _DENSE_COLUMNS:
+        if self._iterative:
             from scipy.sparse.linalg import lsqr
 
             return size * lsqr(self._adjoint, target, atol=1e-9, btol=1e-9, iter_lim=2000)[0]
-        from scipy.linalg import cho_solve
-
         for _ in range(_REFINEMENTS):
-            change += self._matrix @ cho_solve(self._factor, target - self._adjoint @ change, check_finite=False)
+            change += self._matrix @ self._solve_normal(target - self._adjoint @ change)
         return size * change
 
     def project(self, grams: np.ndarray) -> np.ndarray:

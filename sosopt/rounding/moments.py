@@ -82,10 +82,12 @@ def central_moments(
     kernels become linear equations on the moments, and the bases shrink, until an interior appears.
     """
     search = IdentitySearch(solver, lambda identity: identity.is_valid, needs_strict=False, readable=False)
+    fallback = None
     while relaxation.blocks:
         pair = pair or solve_margin(relaxation, solver)
+        fallback = Moments.of(relaxation, pair.moments) or fallback
         if not exact:
-            return Moments.of(relaxation, pair.moments)
+            return fallback
         seen: list[Frames] = []
         for level, solved in search.levels(relaxation, pair):
             moments = Moments.of(level, solved.moments)
@@ -94,11 +96,11 @@ def central_moments(
             if identity := search.at_level(level, solved, seen):
                 break
         else:
-            return Moments.of(relaxation, pair.moments)
+            return fallback
         if identity.strict_weights:
-            return None
+            return fallback
         relaxation, pair = _without_kernels(relaxation, identity), None
-    return None
+    return fallback
 
 
 def _without_kernels(relaxation: Relaxation, identity: Identity) -> Relaxation:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 
-from sosopt.sdp.costs import clarabel_seconds, interior_seconds, memory_needed, splitting_iteration_seconds
+from sosopt.sdp.costs import (
+    TYPICAL_ITERATIONS,
+    clarabel_seconds,
+    interior_seconds,
+    memory_needed,
+    splitting_iteration_seconds,
+)
 from sosopt.sdp.problem import SDP, Outcome, Solution
 
 # Only the native interior-point method gets below this error reliably.
 _HIGH_ACCURACY = 1e-9
-# Splitting needs about this many iterations on a well-posed program.
-_TYPICAL_ITERATIONS = 400
 # An interior-point solve this short is not worth trading for a less reliable one.
 _QUICK_SECONDS = 0.15
 # High accuracy is worth an interior-point solve this long, whatever splitting would take.
@@ -55,4 +59,4 @@ def _affordable(sdp: SDP, solver: str, seconds: float) -> bool:
 def _splitting_budget(sdp: SDP, rival_seconds: float) -> int | None:
     """As many iterations as the rival would last, so a stall only doubles the time; None if too few."""
     iterations = int(rival_seconds / splitting_iteration_seconds(sdp))
-    return iterations if rival_seconds > _QUICK_SECONDS and iterations >= _TYPICAL_ITERATIONS else None
+    return iterations if rival_seconds > _QUICK_SECONDS and iterations >= TYPICAL_ITERATIONS else None

@@ -10,6 +10,8 @@ import numpy as np
 
 from sosopt.sdp.problem import SDP
 
+# Splitting needs about this many iterations on a well-posed program.
+TYPICAL_ITERATIONS = 400
 _DOUBLE = 8
 # Doubles for each matrix entry and unknown: the program, its scaled copy, iterates and acceleration history.
 _LINEAR_COPIES = 30
@@ -31,11 +33,24 @@ def memory_needed(sizes: Sequence[int], unknowns: int, solver: str = "auto") -> 
     return _DOUBLE * doubles
 
 
+def _clarabel_block_seconds(size: int) -> float:
+    length = size * (size + 1) / 2
+    return 2e-5 * length + 3e-7 * length**2 + 1.5e-10 * length**3
+
+
+def _splitting_block_seconds(size: int) -> float:
+    return 4e-6 * size + 2e-8 * size**2 + 4e-11 * size**3
+
+
+def block_seconds(size: int) -> float:
+    """What one block adds to a whole solve, by the solver that suits it."""
+    size = min(size, 10**9)
+    return min(_clarabel_block_seconds(size), TYPICAL_ITERATIONS * _splitting_block_seconds(size))
+
+
 def clarabel_seconds(sdp: SDP) -> float:
     """A whole solve. It factors a sparse matrix that holds a dense square over each packed block."""
-    lengths = [size * (size + 1) / 2 for size in sdp.cone.sizes]
-    blocks = sum(2e-5 * length + 3e-7 * length**2 + 1.5e-10 * length**3 for length in lengths)
-    return blocks + 1e-6 * sdp.matrix.nnz
+    return sum(map(_clarabel_block_seconds, sdp.cone.sizes)) + 1e-6 * sdp.matrix.nnz
 
 
 def interior_seconds(sdp: SDP) -> float:
@@ -48,5 +63,4 @@ def interior_seconds(sdp: SDP) -> float:
 
 def splitting_iteration_seconds(sdp: SDP) -> float:
     """One iteration, with a block's rank low enough to follow about half of the time."""
-    blocks = sum(4e-6 * size + 2e-8 * size**2 + 4e-11 * size**3 for size in sdp.cone.sizes)
-    return 1e-4 + blocks + 5e-9 * sdp.matrix.nnz
+    return 1e-4 + sum(map(_splitting_block_seconds, sdp.cone.sizes)) + 5e-9 * sdp.matrix.nnz

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import require_memory
 from ..relaxation.signs import sign_characters, split_by_signs
 from ..relaxation.sparsity import SparseShapes
+from ..sdp.costs import block_seconds
 from ..relaxation.symmetry.group import Symmetry
 from ..relaxation.symmetry.reduction import reduced_sizes
 from .options import Options
@@ -32,9 +34,9 @@ _EXTRA_DEGREES = 8
 _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 # A system with this share of all the monomials has no sparsity to look for.
 _DENSE_SHARE = 0.2
-_TERM_STEPS = 2
-# What a denser relaxation may cost once a sparser one has given an answer: about one block of size 900.
-_DENSER_COST = 8_000_000
+_TERM_STEPS = 3
+# What a denser relaxation may cost once a sparser one has given an answer, in estimated seconds.
+_DENSER_COST = 25
 CORRELATIVE, TERM = "correlative sparsity", "term sparsity"
 
 
@@ -61,7 +63,7 @@ class Rung:
         return sum(len(basis) * (len(basis) + 1) // 2 for _, basis in self.shape.squares)
 
     @cached_property
-    def cost(self) -> int:
+    def cost(self) -> float:
         return _cost(len(basis) for _, basis in self.shape.squares)
 
     @property
@@ -158,7 +160,7 @@ class Ladder:
         # A shift of the variables would change which terms occur.
         for shape in islice(shapes.by_terms(), _TERM_STEPS * (degree > 3 and not self.shifted)):
             rung = Rung(shape, self._characters, True, (*kinds, TERM), self._symmetry)
-            if rung.cost * _WORTHWHILE_SAVING > whole or rung.cost * 2 > cliques:
+            if rung.cost * _WORTHWHILE_SAVING > whole or rung.cost * 1.3 > cliques:
                 break
             yield rung
         if kinds and cliques * _WORTHWHILE_SAVING <= whole:
@@ -199,14 +201,19 @@ class Ladder:
     def _require_budget(self, rung: Rung, previous: Rung | None) -> None:
         late = clock.elapsed() > _DEFAULT_SECONDS and self.options.time_limit is None
         if previous is not None and previous.sparsity and (rung.cost > _DENSER_COST or late):
-            raise TooLargeError(f'a denser relaxation of degree {rung.degree} is past the budget. sparsity="none" forces it.')
-        if self.options.degree is None and (late or (self.options.time_limit is None and rung.entries > _DEFAULT_ENTRIES)):
-            raise TooLargeError(f"degree {rung.degree} is past the default budget. Give a degree or a time_limit to go on.")
+            raise TooLargeError(
+                f'a denser relaxation of degree {rung.degree} is past the budget. sparsity="none" forces it.'
+            )
+        if self.options.degree is None and (
+            late or (self.options.time_limit is None and rung.entries > _DEFAULT_ENTRIES)
+        ):
+            raise TooLargeError(
+                f"degree {rung.degree} is past the default budget. Give a degree or a time_limit to go on."
+            )
 
 
-def _cost(sizes: Iterable[int]) -> int:
-    """The work of a relaxation with these blocks, in units of about one entry."""
-    return sum(10 + size**2 + size**3 // 100 for size in sizes)
+def _cost(sizes: Iterable[int]) -> float:
+    return sum(number * block_seconds(size) for size, number in Counter(sizes).items())
 
 
 def _has_longer_products(system: System, degree: int, products: int) -> bool:

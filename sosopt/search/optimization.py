@@ -24,7 +24,7 @@ from ..rounding.points import find_minimizers
 from . import evidence, reasons
 from .ladder import Ladder, Rung, with_objective
 from .options import Options
-from .refutation import attempt_refutation, refuted
+from .refutation import COSTLY_ENTRIES, attempt_refutation, refuted
 
 # Shifting the variables makes polynomials dense, so a second solve around the best point is for small problems.
 _RECENTRED_ENTRIES = 12_000
@@ -158,7 +158,9 @@ def _bounded(state: Optimization, best: Bound, ending: str) -> Result:
         relaxation=best.rung.summary(best.search.relaxation, best.search.pair.solution.solver),
     )
     if minimizers:
-        return result
+        # Evaluation at an irrational point is not exact, so a small relaxation is asked for moments that are.
+        wanted = not minimizers[0].is_rational and best.rung.entries <= COSTLY_ENTRIES
+        return replace(result, expectation=_optimal_expectation(state, best)) if wanted else result
     gap = reasons.best_point(state.attained.value * statement.sign) if state.attained else ""
     expectation = _optimal_expectation(state, best)
     return replace(result, status=Status.BOUND, expectation=expectation, reason=reasons.joined(gap, ending))

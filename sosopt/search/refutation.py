@@ -17,6 +17,7 @@ from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
 from ..relaxation.symmetry.group import Symmetry
 from ..rounding.denominators import clear_denominator
+from ..rounding.grams import READABLE_ENTRIES
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import central_moments
 from ..rounding.points import find_point
@@ -26,7 +27,8 @@ from .ladder import Ladder, Rung
 from .options import Options
 
 # A relaxation with more entries costs more than a search for a point, which then goes first.
-_COSTLY_ENTRIES = 3_000
+COSTLY_ENTRIES = 3_000
+_BOUNDARY_MARGIN = 1e-6
 
 _CERTIFIED = {Question.REFUTE: Status.REFUTED, Question.PROVE: Status.PROVED}
 _ATTAINED = {Question.REFUTE: Status.FEASIBLE, Question.PROVE: Status.DISPROVED}
@@ -51,6 +53,13 @@ class Attempt:
         return self.pair is not None and not self.excluded and has_weight_on_m(self.pruned, self.pair, self.solver)
 
     @property
+    def is_near_boundary(self) -> bool:
+        """Whether the relaxation is not tiny, and has room for neither a proof nor a pseudo-expectation."""
+        if self.pair is None or self.rung.entries <= READABLE_ENTRIES:
+            return False
+        return abs(moment_margin(self.pruned, self.pair.moments)) < _BOUNDARY_MARGIN
+
+    @property
     def summary(self) -> RelaxationSummary:
         return self.rung.summary(self.pruned, self.pair.solution.solver if self.pair else "")
 
@@ -58,14 +67,23 @@ class Attempt:
         return evidence.starts(self.pruned, self.pair.moments, self.rung, self.coordinates) if self.pair else []
 
 
-def attempt_refutation(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
+def solve_rung(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
     constraints = coordinates.system.constraints
     relaxation = assemble(Rules(coordinates.system), rung.shape, symmetry=rung.symmetry)
     attempt = Attempt(rung, options.solver, coordinates, relaxation, pruned := prune(relaxation))
     if not any(block.strict or any(constraints[i].is_strict for i in block.factors) for block in pruned.blocks):
         return attempt
-    attempt = replace(attempt, pair=(pair := solve_margin(pruned, options.solver)))
-    if not options.exact or moment_margin(pruned, pair.moments) > 0:
+    return replace(attempt, pair=solve_margin(pruned, options.solver))
+
+
+def attempt_refutation(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
+    return rounded(solve_rung(coordinates, rung, options), options)
+
+
+def rounded(attempt: Attempt, options: Options) -> Attempt:
+    """The attempt with its certificate, if it has one."""
+    pruned, pair, coordinates = attempt.pruned, attempt.pair, attempt.coordinates
+    if pair is None or not options.exact or moment_margin(pruned, pair.moments) > 0:
         return attempt
     search = IdentitySearch(options.solver, lambda found: found.is_valid, attempt.seems_refuted)
     identity = search.near(pruned, pair)
@@ -95,10 +113,14 @@ def settle(statement: Statement, options: Options) -> Result:
     attempt: Attempt | None = None
     try:
         for rung in ladder:
-            worth_a_search = rung.entries > _COSTLY_ENTRIES or (attempt and rung.degree > attempt.rung.degree)
+            worth_a_search = rung.entries > COSTLY_ENTRIES or (attempt and rung.degree > attempt.rung.degree)
             if worth_a_search and (result := _solution(statement, coordinates, ladder, attempt)) is not None:
                 return result
-            attempt = attempt_refutation(coordinates, rung, options)
+            attempt = solve_rung(coordinates, rung, options)
+            # A claim that is false by a hair looks sharp, and a point is found sooner than a face is given up on.
+            if attempt.is_near_boundary and (result := _solution(statement, coordinates, ladder, attempt)) is not None:
+                return result
+            attempt = rounded(attempt, options)
             if (result := refuted(statement, _CERTIFIED[statement.question], attempt, options)) is not None:
                 return result
         assert attempt is not None
@@ -129,7 +151,7 @@ def _exact_expectation(coordinates: Coordinates, ladder: Ladder) -> PseudoExpect
     options = ladder.options
     with suppress(TooLargeError, clock.OutOfTimeError):
         rung = ladder.rung(ladder.asked_degree, options.products)
-        if options.exact and rung.entries <= _COSTLY_ENTRIES:
+        if options.exact and rung.entries <= COSTLY_ENTRIES:
             moments = central_moments(assemble(Rules(coordinates.system), rung.shape), options.solver)
             if moments is not None and moments.margin > 0:
                 return evidence.pseudo_expectation(moments, rung, coordinates, coordinates.original, True, True)

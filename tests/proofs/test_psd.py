@@ -45,3 +45,12 @@ def test_a_zero_pivot_with_a_nonzero_row_is_indefinite(size):
     matrix[-2, -2], matrix[-2, -1], matrix[-1, -2] = 0, 1, 1
     direction = np.array(negative_direction(RationalMatrix(matrix)), object)
     assert direction @ matrix @ direction < 0
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_matrix_too_ill_conditioned_for_floats_is_decided(sign):
+    """The moments of points near a million: all but one eigenvalue are lost in rounding."""
+    powers = np.array([[(10**6 + point) ** k for k in range(20)] for point in range(20)], object)
+    matrix = powers.T @ (np.array([1] * 19 + [sign], object)[:, None] * powers)
+    direction = negative_direction(RationalMatrix(matrix))
+    assert direction is None if sign > 0 else np.array(direction, object) @ matrix @ np.array(direction, object) < 0

@@ -1,5 +1,6 @@
 """Small inputs of the kinds on which solvers of this field have gone wrong."""
 
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Eq, Rational
@@ -130,3 +131,8 @@ def test_assumptions_on_symbols():
 def test_what_is_not_a_polynomial_relation_is_named(constraint, message):
     with pytest.raises(InputError, match=message):
         refute([constraint])
+
+
+def test_no_digit_of_a_float_is_lost():
+    assert prove(x >= 1.0000000000000002, [x >= 1]).status == "disproved"
+    assert minimize(x, [x >= np.float32(1234567)]).bound == 1234567
