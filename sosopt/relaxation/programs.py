@@ -75,9 +75,10 @@ def sparsest(relaxation: Relaxation, entry: int, solver: str) -> np.ndarray:
 
 def lowest_moments(relaxation: Relaxation, objective: Polynomial, solver: str) -> np.ndarray:
     """Moments with E[1] = 1 and the least E[objective]."""
-    cost = relaxation.coefficients(relaxation.quotient.reduce(objective))[1:]
-    sdp = SDP(relaxation.cone, relaxation.full_matrix[:, 1:], relaxation.constants, cost)
-    return np.concatenate([[1.0], run(sdp, solver, 1e-8).y])
+    problem = reduced(relaxation)
+    cost = problem.cost(relaxation.coefficients(relaxation.quotient.reduce(objective)))[1:]
+    sdp = SDP(problem.cone, problem.full_matrix[:, 1:], problem.constants, cost)
+    return problem.moments(np.concatenate([[1.0], run(sdp, solver, 1e-8).y]))
 
 
 class BoundProgram:
@@ -91,7 +92,9 @@ class BoundProgram:
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         solution = run(self.sdp, solver, tolerance, start.solution if start else None)
         moments = np.concatenate([np.ones(self.relaxation.first_column), solution.y])
-        return Pair(self._reduced.grams(np.append(solution.x, 1.0)), self._reduced.moments(moments), solution, tolerance)
+        return Pair(
+            self._reduced.grams(np.append(solution.x, 1.0)), self._reduced.moments(moments), solution, tolerance
+        )
 
     def values(self, pair: Pair) -> tuple[float, float]:
         """The bound of the Gram matrices, and the objective's value under the moments."""

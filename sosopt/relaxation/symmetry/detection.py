@@ -18,7 +18,8 @@ from .orbits import classes, orbit_leaders
 # Each test of a swap and each refinement reads the whole system, so a limit on them keeps the time linear.
 # Past it we have a subgroup, which is as sound and only gains less.
 _MOST_SWAPS, _MOST_REFINEMENTS = 500, 200
-_MOST_SEARCHED_VARIABLES = 300
+# A search may return a generator for each variable, and igraph cannot be interrupted, so both take only so many.
+_MOST_SEARCHED_VARIABLES, _MOST_IGRAPH_VARIABLES = 300, 2_000
 
 
 def find_generators(system: System, has_goal: bool, thorough: bool) -> list[np.ndarray]:
@@ -37,7 +38,7 @@ def find_generators(system: System, has_goal: bool, thorough: bool) -> list[np.n
     colours = incidence.refined(colours + mix(ranks))
     if _is_discrete(colours):
         return generators
-    if thorough and find_spec("igraph") is not None:
+    if thorough and incidence.count <= _MOST_IGRAPH_VARIABLES and find_spec("igraph") is not None:
         from .graph import automorphisms
 
         return generators + automorphisms(incidence, colours)

@@ -82,6 +82,10 @@ class Reduced:
     def moments(self, values: np.ndarray) -> np.ndarray:
         return values if self.lift is None else self.lift.moments @ values
 
+    def cost(self, coefficients: np.ndarray) -> np.ndarray:
+        """A linear function of the relaxation's moments, as one of these."""
+        return coefficients if self.lift is None else self.lift.moments.T @ coefficients
+
 
 _REDUCTIONS: WeakKeyDictionary[Relaxation, Reduced | None] = WeakKeyDictionary()
 
@@ -125,7 +129,7 @@ def _reduce(relaxation: Relaxation) -> Reduced | None:
         return None
     cone = Cone(tuple(piece.basis.shape[1] for piece in pieces))
     identity = cone.identity * np.repeat([piece.weight for piece in pieces], np.diff(cone.starts))
-    constants = matrix[:, [0]].toarray().ravel() * (0 in relaxation.keys[:1])
+    constants = matrix @ (moments.T @ (relaxation.keys == 0).astype(float))
     return Reduced(cone, matrix, matrix[:, relaxation.first_column :], constants, identity, lift)
 
 
