@@ -46,7 +46,7 @@ class Shape:
 def dense_shape(rules: Rules, degree: int, products: int | None) -> Shape:
     """Every term that the degree allows. Raises TooLargeError before taking the memory for too many."""
     system = rules.system
-    factor_sets = _at_most(system.inequality_products(degree, products), degree)
+    factor_sets = bounded_products(system.inequality_products(degree, products), degree)
     factor_sets = [factors for factors in factor_sets if system.product_degree(factors) <= degree]
     halves = [(degree - system.product_degree(factors)) // 2 for factors in factor_sets]
     rooms = {i: degree - system.constraints[i].degree for i in rules.other_equations}
@@ -79,11 +79,11 @@ def dense_shape(rules: Rules, degree: int, products: int | None) -> Shape:
         products,
         tuple((factors, monomials(half)) for factors, half in zip(factor_sets, halves, strict=True)),
         tuple((i, monomials(room)) for i, room in rooms.items()),
-        tuple(_at_most(system.positive_products(degree, products), degree)),
+        tuple(bounded_products(system.positive_products(degree, products), degree)),
     )
 
 
-def _at_most(products: Iterator[tuple[int, ...]], degree: int) -> list[tuple[int, ...]]:
+def bounded_products(products: Iterator[tuple[int, ...]], degree: int) -> list[tuple[int, ...]]:
     found = [factors for factors, _ in zip(products, range(MAX_PRODUCTS + 1), strict=False)]
     if len(found) > MAX_PRODUCTS:
         raise TooLargeError(

@@ -33,6 +33,7 @@ from .certificate import Certificate, GramBlock
 from .point import Point
 from .pseudo_expectation import PointMoments, PseudoExpectation
 from .result import RelaxationSummary, Result
+from .symmetric import OrbitMoments, SymmetricCertificate, SymmetricExpectation, symmetric_form
 
 _INTEGER = re.compile(r"-?[0-9]+")
 _RATIONAL = re.compile(r"-?[0-9]+(/[0-9]+)?")
@@ -154,6 +155,16 @@ def _factors(indices: tuple[int, ...], system: System) -> tuple[int, ...]:
 
 
 def _certificate(saved: schema.GramCertificate, system: System) -> Certificate:
+    if saved.form == "gram":
+        return _gram_certificate(saved, system)
+    symmetric = symmetric_form(system)
+    used = [*saved.positive, *(m.equation for m in saved.multipliers), *(i for b in saved.blocks for i in b.factors)]
+    _in_range(tuple(used), len(system.constraints) + symmetric.cube.size // 2 + 1, "constraint")
+    whole_number("the degree of a derived constraint", 2 * max(0, max(used, default=0) - len(system.constraints)), 0)
+    return SymmetricCertificate(system, _gram_certificate(saved, symmetric.derived_for(used)))
+
+
+def _gram_certificate(saved: schema.GramCertificate, system: System) -> Certificate:
     equations = tuple(multiplier.equation for multiplier in saved.multipliers)
     _require_distinct(_in_range(equations, len(system.constraints), "constraint"), "multiplier of equation")
     return Certificate(
@@ -177,12 +188,17 @@ def _block(saved: schema.Block, system: System) -> GramBlock:
     return GramBlock(_factors(saved.factors, system), basis, RationalMatrix(numerators, denominator))
 
 
-def _expectation(saved: schema.MomentExpectation | schema.PointExpectation, system: System) -> PseudoExpectation:
+def _expectation(saved: schema.AnyExpectation, system: System) -> PseudoExpectation:
     degree, count = whole_number("the pseudo-expectation's degree", saved.degree, 0), len(system.variables)
     shape = None if saved.shape is None else _shape(saved.shape, system, degree, saved.products)
     if isinstance(saved, schema.PointExpectation):
         point = PointMoments(_coordinates(saved.point, count))
         return PseudoExpectation(system, degree, point, saved.exact, saved.products, shape)
+    if isinstance(saved, schema.SymmetricExpectation):
+        if shape is not None or len(saved.orbits) != min(degree, count) + 1:
+            raise InputError("a symmetric pseudo-expectation has no shape, and one moment for each size of a monomial")
+        orbits = OrbitMoments([_rational(value) for value in saved.orbits])
+        return SymmetricExpectation(symmetric_form(system).original, degree, orbits, saved.exact, saved.products)
     moments = _values(saved.moments, count)
     if max(map(len, moments), default=0) > degree:
         raise InputError(f"a moment is of higher degree than its pseudo-expectation, of degree {degree}")

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 from flint import fmpq, fmpz
+from msgspec.structs import replace
 
 from ..algebra import Constraint, Monomial, Ranking, Statement, TooLargeError
 from ..algebra.shape import Shape
@@ -15,6 +16,7 @@ from .certificate import Certificate, GramBlock
 from .point import Point
 from .pseudo_expectation import PointMoments, PseudoExpectation
 from .result import Result
+from .symmetric import OrbitMoments, SymmetricCertificate
 
 
 def encode(result: Result) -> schema.Result:
@@ -62,6 +64,8 @@ def _statement(statement: Statement) -> schema.Statement:
 
 
 def _certificate(certificate: Certificate) -> schema.GramCertificate:
+    if isinstance(certificate, SymmetricCertificate):
+        return replace(_certificate(certificate.univariate), form="symmetric")
     return schema.GramCertificate(
         "gram",
         certificate.strict,
@@ -83,11 +87,13 @@ def _block(block: GramBlock) -> schema.Block:
     )
 
 
-def _expectation(expectation: PseudoExpectation) -> schema.MomentExpectation | schema.PointExpectation:
+def _expectation(expectation: PseudoExpectation) -> schema.AnyExpectation:
     shape = None if expectation.sparse_shape is None else _shape(expectation.sparse_shape, expectation.order)
     scope = (expectation.degree, expectation.exact, expectation.products, shape)
     if isinstance(expectation.moments, PointMoments):
         return schema.PointExpectation(*scope, [_number(value) for value in expectation.moments.point])
+    if isinstance(expectation.moments, OrbitMoments):
+        return schema.SymmetricExpectation(*scope, [_number(value) for value in expectation.moments.orbits])
     return schema.MomentExpectation(*scope, _terms(expectation.moments))
 
 

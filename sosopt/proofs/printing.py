@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from ..algebra import InputError, Variable
+from ..algebra import InputError, Monomial, Variable
 from .certificate import Certificate
 from .identity import latex_identity, short_identity
 from .notation import decimal_text, quoted
 from .point import Point
 from .pseudo_expectation import PointMoments, PseudoExpectation
 from .result import RelaxationSummary, Result
+from .symmetric import OrbitMoments, SymmetricCertificate
 from .wording import bound_text, conclusion, counted, headline, limitation, plain_notation
 
 _MOST_LISTED = 12  # points, coordinates or block sizes
@@ -64,16 +65,33 @@ def _escaped(text: str) -> str:
 def display_result(result: Result) -> Display:
     doubt = ", according to the file" if result.loaded else ""
     title = f"{headline(result)}{doubt}: {conclusion(result)}"
-    return Display(title, list(_result_rows(result)), result.certificate if result.exact else None)
+    return _with_identity(title, list(_result_rows(result)), result.certificate if result.exact else None)
 
 
 def display_certificate(certificate: Certificate) -> Display:
-    return Display(_certificate_summary(certificate), [], certificate)
+    return _with_identity(_certificate_summary(certificate), [], certificate)
+
+
+def _with_identity(title: str, rows: list[_Row], certificate: Certificate | None) -> Display:
+    if not isinstance(certificate, SymmetricCertificate):
+        return Display(title, rows, certificate)
+    if short_identity(inner := certificate.univariate):
+        legend = f"{inner.system.variables[0].name} is the sum of the variables"
+        if len(inner.system.constraints) > len(certificate.system.constraints):
+            legend += "; a factor that is not your constraint is a sum of squares, or 0, where their equations hold"
+        rows = [("where", legend), *rows]
+    return Display(title, rows, inner)
+
+
+def _listed_monomials(expectation: PseudoExpectation) -> list[Monomial]:
+    if isinstance(expectation.moments, OrbitMoments):
+        return [tuple(range(size)) for size in range(len(expectation.moments.orbits))]
+    return sorted(expectation.moments, key=lambda monomial: (len(monomial), monomial))
 
 
 def display_expectation(expectation: PseudoExpectation) -> Display:
     notation = plain_notation(expectation.system.variables)
-    monomials = sorted(expectation.moments, key=lambda monomial: (len(monomial), monomial))
+    monomials = _listed_monomials(expectation)
     rows = []
     for monomial in monomials[: _MOST_LISTED_MOMENTS if len(monomials) <= _MOST_LISTED_MOMENTS else 6]:
         label = f"E[{notation.product(notation.letters(monomial)) or 1}]"
@@ -114,18 +132,22 @@ def _arithmetic(result: Result) -> str:
 
 
 def _certificate_summary(certificate: Certificate) -> str:
-    parts = []
+    title, parts = f"certificate of degree {certificate.degree}", []
+    if isinstance(certificate, SymmetricCertificate):
+        title, certificate = f"{title}, in the sum of the variables,", certificate.univariate
     if sizes := [len(block.basis) for block in certificate.blocks]:
         parts.append(f"{counted(len(sizes), 'Gram block')} of size {'up to ' * (len(sizes) > 1)}{max(sizes):,}")
     if multipliers := sum(map(bool, certificate.cofactors.values())):
         parts.append(counted(multipliers, "multiplier"))
-    return f"certificate of degree {certificate.degree}" + (f" with {' and '.join(parts)}" if parts else "")
+    return f"{title} with {' and '.join(parts)}" if parts else title.rstrip(",")
 
 
 def _expectation_summary(expectation: PseudoExpectation) -> str:
     text = f"{'exact' if expectation.exact else 'numerical'} pseudo-expectation of degree {expectation.degree}"
     if limit := limitation(expectation):
         text += f", for the relaxation {limit}"
+    if isinstance(expectation.moments, OrbitMoments):
+        text += ", symmetric in all variables"
     if isinstance(expectation.moments, PointMoments):
         return f"{text}: evaluation at a point"
     if expectation.exact or len(expectation.moments) > _MOST_MOMENTS_FOR_RESIDUAL:

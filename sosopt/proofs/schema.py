@@ -61,7 +61,7 @@ class Multiplier(Record):
 
 
 class GramCertificate(Record):
-    form: Literal["gram"]
+    form: Literal["gram", "symmetric"]
     positive: Indices
     blocks: list[Block]
     multipliers: list[Multiplier]
@@ -98,6 +98,13 @@ class PointExpectation(Expectation, tag="point"):
     point: list[Rational]
 
 
+class SymmetricExpectation(Expectation, tag="symmetric"):
+    orbits: list[Rational]
+
+
+AnyExpectation = MomentExpectation | PointExpectation | SymmetricExpectation
+
+
 class Point(Record):
     centre: list[Rational]
     radius: Rational
@@ -123,7 +130,7 @@ class Result(Record):
     exact: bool
     bound: Rational | None
     certificate: GramCertificate | None
-    pseudo_expectation: MomentExpectation | PointExpectation | None
+    pseudo_expectation: AnyExpectation | None
     points: list[Point]
     reason: str
     relaxation: Relaxation

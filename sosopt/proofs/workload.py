@@ -15,6 +15,7 @@ from ..algebra.shape import MAX_ENTRIES
 from .certificate import Certificate
 from .pseudo_expectation import PointMoments, PseudoExpectation
 from .result import Result
+from .symmetric import SymmetricCertificate, SymmetricExpectation
 
 # Both leave room above anything that the search can return.
 MAX_MULTIPLICATIONS = 5 * MAX_ENTRIES
@@ -44,6 +45,8 @@ def _multiplications(result: Result) -> Iterator[int]:
 
 def _certificate(certificate: Certificate) -> Iterator[int]:
     whole_number("the certificate's degree", certificate.degree, 0)
+    if isinstance(certificate, SymmetricCertificate):
+        certificate = certificate.univariate
     products = _Products(certificate.system)
     yield from products.times(1, certificate.strict)
     for block in certificate.blocks:
@@ -57,7 +60,23 @@ def _certificate(certificate: Certificate) -> Iterator[int]:
         yield from products.times(len(multiplier), [index])
 
 
+def _symmetric_expectation(expectation: SymmetricExpectation) -> Iterator[int]:
+    symmetric, degree = expectation.symmetric, expectation.degree
+    products = _Products(symmetric.derived(0))
+    _require_bits(sum(value.q.bit_length() for value in expectation.moments.orbits))
+    for factors, _, size in symmetric.squares(degree, expectation.products):
+        yield size * (size + 2 * degree)
+        yield from products.times(1, factors)
+    for _, count in symmetric.multiples(degree):
+        yield count * degree
+    for factors in symmetric.positives(degree, expectation.products):
+        yield from products.times(1, factors)
+
+
 def _expectation(expectation: PseudoExpectation) -> Iterator[int]:
+    if isinstance(expectation, SymmetricExpectation):
+        yield from _symmetric_expectation(expectation)
+        return
     if isinstance(expectation.moments, PointMoments):
         _require_bits(expectation.degree * _height(expectation.moments.point))
         if expectation.sparse_shape is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,22 +75,28 @@ def by_monomial(relaxation: Relaxation, values: dict[int, fmpq], rows: np.ndarra
 
 @stage("rounding")
 def central_moments(
-    relaxation: Relaxation, solver: str, pair: Pair | None = None, exact: bool = True
+    relaxation: Relaxation,
+    solver: str,
+    pair: Pair | None = None,
+    exact: bool = True,
+    restate: Callable[[Relaxation], Relaxation] = lambda relaxation: relaxation,
 ) -> Moments | None:
     """Moments inside the face that holds all pseudo-expectations, or the best found short of that.
 
     Where no moment matrix is definite, some squares sum to zero, and their bases are in every kernel. Those
     kernels become linear equations on the moments, and the bases shrink, until an interior appears.
+    Each relaxation is solved in the bases that `restate` gives it.
     """
     search = IdentitySearch(solver, lambda identity: identity.is_valid, needs_strict=False, readable=False)
     fallback = None
     while relaxation.blocks:
-        pair = pair or solve_margin(relaxation, solver)
-        fallback = Moments.of(relaxation, pair.moments) or fallback
+        restated = restate(relaxation)
+        pair = pair or solve_margin(restated, solver)
+        fallback = Moments.of(restated, pair.moments) or fallback
         if not exact:
             return fallback
         seen: list[Frames] = []
-        for level, solved in search.levels(relaxation, pair):
+        for level, solved in search.levels(restated, pair):
             moments = Moments.of(level, solved.moments)
             if moments is not None and moments.margin > 0:
                 return moments

@@ -1,5 +1,6 @@
 """The strategy: which relaxations to try, in which order, and what to conclude."""
 
 from .api import maximize, minimize, prove, refute, solve
+from .threshold import LeastDegree, least_degree
 
-__all__ = ["maximize", "minimize", "prove", "refute", "solve"]
+__all__ = ["LeastDegree", "least_degree", "maximize", "minimize", "prove", "refute", "solve"]

@@ -14,6 +14,7 @@ from . import reasons
 from .optimization import optimize
 from .options import Options
 from .refutation import settle
+from .symmetric import by_symmetry
 
 
 def refute(constraints: Any, degree: int | None = None, **options: Any) -> Result:
@@ -22,7 +23,7 @@ def refute(constraints: Any, degree: int | None = None, **options: Any) -> Resul
     The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
     of budget. The options are `solver`, `exact`, `products`, `sparsity` and `time_limit`.
     """
-    return _answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
+    return answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
 
 
 def prove(claim: Any, given: Any = (), degree: int | None = None, **options: Any) -> Result:
@@ -30,7 +31,7 @@ def prove(claim: Any, given: Any = (), degree: int | None = None, **options: Any
 
     The status is `proved`, `not_proved`, `disproved` or `unknown`. Degree and options are as for `refute`.
     """
-    return _answer(lambda: read_statement(Question.PROVE, given, claim), Options.read(degree, options))
+    return answer(lambda: read_statement(Question.PROVE, given, claim), Options.read(degree, options))
 
 
 def minimize(objective: Any, subject_to: Any = (), degree: int | None = None, **options: Any) -> Result:
@@ -38,25 +39,25 @@ def minimize(objective: Any, subject_to: Any = (), degree: int | None = None, **
 
     The status is `optimal`, `bound`, `no_bound`, `refuted` or `unknown`. Degree and options are as for `refute`.
     """
-    return _answer(lambda: read_statement(Question.MINIMIZE, subject_to, objective), Options.read(degree, options))
+    return answer(lambda: read_statement(Question.MINIMIZE, subject_to, objective), Options.read(degree, options))
 
 
 def maximize(objective: Any, subject_to: Any = (), degree: int | None = None, **options: Any) -> Result:
     """A certified upper bound; see `minimize`."""
-    return _answer(lambda: read_statement(Question.MAXIMIZE, subject_to, objective), Options.read(degree, options))
+    return answer(lambda: read_statement(Question.MAXIMIZE, subject_to, objective), Options.read(degree, options))
 
 
 def solve(statement: Statement, degree: int | None = None, **options: Any) -> Result:
     """Answer a statement that a reader has made from a file."""
-    return _answer(lambda: statement, Options.read(degree, options))
+    return answer(lambda: statement, Options.read(degree, options))
 
 
-def _answer(read: Callable[[], Statement], options: Options) -> Result:
+def answer(read: Callable[[], Statement], options: Options) -> Result:
     with clock.running(options.time_limit) as running, blas_threads(0):
         with clock.stage("reading"):
             statement = read()
         try:
-            result = (settle if statement.objective is None else optimize)(statement, options)
+            result = by_symmetry(statement, options, settle if statement.objective is None else optimize)
         except SolverUnavailableError as error:
             raise InputError(str(error)) from None
         result = _checked(result) if options.exact else replace(result, exact=False)

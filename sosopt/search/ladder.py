@@ -27,7 +27,7 @@ log = logging.getLogger("sosopt")
 
 # Unless the user names a degree or a time limit, a climb starts no relaxation past these.
 _DEFAULT_ENTRIES = 200_000
-_DEFAULT_SECONDS = 20
+DEFAULT_SECONDS = 20
 # Proofs seldom need more degrees than this above the constraints', except on binary variables.
 _EXTRA_DEGREES = 8
 # Below this size the dense relaxation is quick. Above it, a sparser one goes first if it is this much cheaper.
@@ -121,7 +121,7 @@ class Ladder:
 
     def rung(self, degree: int, products: int | None) -> Rung:
         system = self._rules.system
-        if products is not None and not _has_longer_products(system, degree, products):
+        if products is not None and not has_longer_products(system, degree, products):
             products = None
         shape = dense_shape(self._rules, degree, products)
         rung = Rung(shape, self._characters, products is not None, symmetry=self._symmetry)
@@ -199,7 +199,7 @@ class Ladder:
                     return
 
     def _require_budget(self, rung: Rung, previous: Rung | None) -> None:
-        late = clock.elapsed() > _DEFAULT_SECONDS and self.options.time_limit is None
+        late = clock.elapsed() > DEFAULT_SECONDS and self.options.time_limit is None
         if previous is not None and previous.sparsity and (rung.cost > _DENSER_COST or late):
             raise TooLargeError(
                 f'a denser relaxation of degree {rung.degree} is past the budget. sparsity="none" forces it.'
@@ -216,7 +216,7 @@ def _cost(sizes: Iterable[int]) -> float:
     return sum(number * block_seconds(size) for size, number in Counter(sizes).items())
 
 
-def _has_longer_products(system: System, degree: int, products: int) -> bool:
+def has_longer_products(system: System, degree: int, products: int) -> bool:
     for kind in ("is_inequality", "is_strict"):
         degrees = sorted(c.degree for c in system.constraints if getattr(c, kind) and c.degree)
         if len(degrees) > products and sum(degrees[: products + 1]) <= degree:

@@ -28,7 +28,7 @@ from .refutation import COSTLY_ENTRIES, attempt_refutation, refuted
 
 # Shifting the variables makes polynomials dense, so a second solve around the best point is for small problems.
 _RECENTRED_ENTRIES = 12_000
-_BOUND_DIGITS = 10
+BOUND_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Optimization:
         if (identity := search.certify(self.attained)) is None:
             self.failure = search.failure or self.failure
             return not search.failure
-        value = search.value(identity) if search.is_sharp else rounded_down(search.value(identity), _BOUND_DIGITS)
+        value = search.value(identity) if search.is_sharp else rounded_down(search.value(identity), BOUND_DIGITS)
         certificate = identity.lower_bound(search.ours(value), system)
         certificate = lift_certificate(certificate, coordinates, self.statement.opposed(value * self.statement.sign))
         self._keep(Bound(value, certificate, rung, coordinates, search))

@@ -1,0 +1,73 @@
+"""The least degree of a refutation, with the evidence on both sides of it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..algebra import Question, Statement, TooLargeError
+from ..algebra.symbolic import read_statement
+from ..proofs import Result, Status
+from . import reasons
+from .api import answer
+from .options import Options
+
+
+@dataclass(frozen=True, repr=False)
+class LeastDegree:
+    """`refutation` is the lowest one found, if any. `below` is the answer one degree lower; None under degree 0.
+
+    Without a refutation, `below` is the answer that ended the search: a solution, or the last degree tried.
+    `degree` is None unless both sides are established.
+    """
+
+    degree: int | None
+    refutation: Result | None
+    below: Result | None
+
+    def __repr__(self) -> str:
+        if self.degree is not None:
+            title = f"least refutation degree {self.degree}"
+        elif self.below is not None and self.below.status is Status.FEASIBLE:
+            title = "no refutation of any degree"
+        else:
+            title = "the least refutation degree is not settled"
+        return "\n".join([title, *(repr(side) for side in (self.refutation, self.below) if side is not None)])
+
+
+def least_degree(constraints: Any, **options: Any) -> LeastDegree:
+    """The least degree at which sympy relations are refuted: a certificate there, a pseudo-expectation below it.
+
+    The options are those of `refute`. `degree` caps the search, and `time_limit` is for all of it.
+    """
+    started, cap = time.monotonic(), options.pop("degree", None)
+    chosen = Options.read(cap, options)
+    statement = read_statement(Question.REFUTE, constraints)
+    refutation, below = None, answer(lambda: statement, chosen)
+    while below.status is Status.REFUTED:
+        refutation = below
+        if refutation.degree == 0:
+            return LeastDegree(0, refutation, None)
+        below = _at_degree(statement, refutation.degree - 1, chosen, started)
+    is_established = refutation is not None and _rules_out(below, refutation.degree - 1, chosen)
+    return LeastDegree(below.degree + 1 if is_established else None, refutation, below)
+
+
+def _at_degree(statement: Statement, degree: int, options: Options, started: float) -> Result:
+    """The answer of the whole relaxation, since a sparse one rules nothing out."""
+    left = None if options.time_limit is None else started + options.time_limit - time.monotonic()
+    if left is not None and left <= 0:
+        return Result(statement, Status.UNKNOWN, degree, reason=reasons.out_of_time(options))
+    try:
+        return answer(lambda: statement, replace(options, degree=degree, sparsity="none", time_limit=left))
+    except TooLargeError as error:
+        return Result(statement, Status.UNKNOWN, degree, reason=f"The search stopped because {error}")
+
+
+def _rules_out(below: Result, degree: int, options: Options) -> bool:
+    """Whether a result excludes every refutation of a degree that the options allow, as exactly as they ask."""
+    expectation = below.expectation
+    if below.status is not Status.NOT_REFUTED or below.degree != degree or expectation is None:
+        return False
+    return expectation.exact == options.exact and expectation.products in (None, options.products)
