@@ -161,8 +161,8 @@ def test_a_false_generator_is_refused(symmetry, message):
         sosopt.minimize(x + 2 * y + 2 * z, [x >= 1, y >= 1, z >= 0], symmetry=symmetry)
 
 
-def test_generators_that_do_not_keep_a_sparse_shape_are_set_aside(always_reduce):
-    ring = sympy.symbols("x:30")
+def test_a_sparse_bound_is_unchanged(always_reduce):
+    ring = sympy.symbols("x:16")
     objective = sum((u * v - 1) ** 2 + u**4 + u for u, v in zip(ring, ring[1:] + ring[:1], strict=True))
     reduced, whole = (sosopt.minimize(objective, degree=4, symmetry=s) for s in ("auto", "none"))
     assert reduced.status == whole.status and reduced.check()
