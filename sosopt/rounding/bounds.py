@@ -35,7 +35,7 @@ _POLISHED_ERROR = fmpq(1, 10**10)  # of the objective's value at a local minimis
 
 @dataclass(frozen=True)
 class Attained:
-    """The user's objective at a feasible point. `is_exact` if the point looks like a minimiser as it stands."""
+    """The user's objective at a feasible point. `is_exact` if the point is an exact local minimiser."""
 
     value: fmpq
     is_exact: bool
@@ -109,9 +109,16 @@ class BoundSearch:
         self.is_final = self.is_sharp or (close and self._simple_optimum() is None)
         return identity
 
-    def is_attained(self) -> bool:
+    def ceiling(self) -> fmpq | None:
+        """The objective's greatest value that the solver cannot tell from its optimum, if it has found one."""
+        return self._ceiling() if self._has_optimum else None
+
+    def _ceiling(self) -> fmpq:
         centre, error = self._float_optimum()
-        return self._attained is not None and self._attained.value - centre <= 30 * error
+        return centre + 30 * error
+
+    def is_attained(self) -> bool:
+        return self._attained is not None and self._attained.value <= self._ceiling()
 
     def _is_close(self, identity: Identity) -> bool:
         if self.is_sharp or not self._has_optimum:

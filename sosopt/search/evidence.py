@@ -12,11 +12,8 @@ from ..relaxation.assembly import Relaxation
 from ..relaxation.scaling import Coordinates
 from ..rounding.lifting import lift_moments
 from ..rounding.moments import Moments, by_monomial
-from ..rounding.points import starts_from_moments
+from ..rounding.points import is_simple, starts_from_moments
 from .ladder import Rung
-
-# Rounding gives a long numerator over a long denominator, so a coordinate with a short one of either is exact.
-_SIMPLE_PART = 200
 
 
 @clock.stage("points")
@@ -46,11 +43,6 @@ def pseudo_expectation(
     if rung.symmetry is not None and not rung.sparsity:
         lifted = rung.symmetry.averaged(lifted)
     return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products, rung.whole if rung.sparsity else None)
-
-
-def is_simple(point: Point) -> bool:
-    """Whether a local minimiser is so simple that it is exact, and no rounding of another point."""
-    return point.is_rational and all(min(abs(x.p), x.q) <= _SIMPLE_PART for x in point.centre)
 
 
 def origin_near(point: Point) -> tuple[fmpq, ...]:

@@ -20,7 +20,7 @@ from ..relaxation.symmetry.group import Symmetry
 from ..rounding.bounds import Attained, BoundSearch
 from ..rounding.lifting import lift_certificate
 from ..rounding.moments import Moments, central_moments
-from ..rounding.points import find_minimizers
+from ..rounding.points import find_minimizers, is_stationary
 from . import evidence, reasons
 from .ladder import Ladder, Rung, with_objective
 from .options import Options
@@ -87,7 +87,7 @@ class Optimization:
             return True
         search = BoundSearch(relaxation, self.options.solver, -coordinates.dropped_constant, coordinates.divisors[-1])
         first = search.pair
-        self._polish(evidence.starts(relaxation, first.moments, rung, coordinates))
+        self._polish(evidence.starts(relaxation, first.moments, rung, coordinates), search.ceiling())
         if not self.options.exact:
             if (estimate := search.estimate()) is not None:
                 self._keep(Bound(estimate, None, rung, coordinates, search))
@@ -100,16 +100,20 @@ class Optimization:
         certificate = lift_certificate(certificate, coordinates, self.statement.opposed(value * self.statement.sign))
         self._keep(Bound(value, certificate, rung, coordinates, search))
         if search.pair is not first and not self.minimizers():
-            self._polish(evidence.starts(search.relaxation, search.pair.moments, rung, coordinates))
+            self._polish(evidence.starts(search.relaxation, search.pair.moments, rung, coordinates), search.ceiling())
         return search.is_final
 
     @clock.stage("points")
-    def _polish(self, starts: list[np.ndarray]) -> None:
-        if found := find_minimizers(self.statement.system, self.objective, starts, clock.deadline()):
+    def _polish(self, starts: list[np.ndarray], target: fmpq | None) -> None:
+        system = self.statement.system
+        if found := find_minimizers(system, self.objective, starts, clock.deadline(), target):
             value = found[0].enclose(self.objective)[1]
-            # A later relaxation may separate more minimisers of the same value.
-            if self.attained is None or value <= self.attained.value + abs(self.attained.value) / 10**9:
-                self.points, self.attained = found, Attained(value, evidence.is_simple(found[0]))
+            if self.attained is not None and value >= self.attained.value:
+                # A later relaxation may separate more minimisers of the same value.
+                is_tie = value <= self.attained.value + abs(self.attained.value) / 10**9
+                if not is_tie or len(found) <= len(self.points):
+                    return
+            self.points, self.attained = found, Attained(value, is_stationary(system, self.objective, found[0]))
 
     def _keep(self, bound: Bound) -> None:
         if self.best is None or bound.value >= self.best.value:

@@ -1,6 +1,8 @@
 """Solutions and minimisers: found in floating point, and returned only when they pass the exact check."""
 
+from .minimizers import find_minimizers
 from .moments import starts_from_moments
-from .search import find_minimizers, find_point
+from .search import find_point
+from .stationary import is_simple, is_stationary
 
-__all__ = ["find_minimizers", "find_point", "starts_from_moments"]
+__all__ = ["find_minimizers", "find_point", "is_simple", "is_stationary", "starts_from_moments"]

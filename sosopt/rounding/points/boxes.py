@@ -13,6 +13,8 @@ from ...proofs.point import CONSTANT, Point, gradient, restricted, solve
 # Bits by which a box is smaller than its smallest coordinate. Intervals widen during elimination, so a large
 # or badly conditioned system may need the later ones.
 _BOX_BITS = (80, 400, 2000)
+# Enough to recognise denominators of thirty digits.
+_RECOGNITION_BITS = 300
 # The centre is this much more accurate than the radius, to leave room in Krawczyk's test.
 _CENTRE_BITS = 20
 # From ten digits, this many quadratic steps reach the smallest box. A zero that needs more is singular.
@@ -36,6 +38,15 @@ def zeros_near(centre: list[fmpq], moving: Sequence[int], equations: Sequence[Po
             yield simpler
         yield box
         centre = list(box.centre)
+
+
+def rational_zero(centre: list[fmpq], moving: Sequence[int], equations: Sequence[Polynomial]) -> Point | None:
+    """The zero near `centre`, if it seems rational. Unchecked."""
+    if all(equation.degree <= 1 for equation in equations):
+        return next(zeros_near(centre, moving, equations), None)
+    box = _refined(centre, moving, equations, _RECOGNITION_BITS)
+    point = box and _with_rationals_fixed(box, _RECOGNITION_BITS)
+    return point if point and point.is_rational else None
 
 
 def _refined(centre: list[fmpq], moving: Sequence[int], equations: Sequence[Polynomial], bits: int) -> Point | None:

@@ -119,7 +119,7 @@ def _model(land: Landscape, here: Survey, goal: np.ndarray) -> _Model | None:
         )[1]
         working &= land.equal | (multipliers >= 0)
         multipliers *= working
-    entries, rows, columns = evaluator.hessian(here.points[0], goal - multipliers / norms)
+    (entries,), rows, columns = evaluator.hessians(here.points, goal - multipliers / norms)
     hessian = matrix(entries * reach[rows] * reach[columns], rows, columns, (count, count))
     size = np.abs(gradient).max() + abs(hessian).max()
     if not 0 < size < np.inf:

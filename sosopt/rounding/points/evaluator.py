@@ -83,10 +83,10 @@ class Evaluator:
         """For arrays laid out like the Jacobian's entries, the sum over each polynomial."""
         return np.add.reduceat(entries, self._row_starts, axis=1)
 
-    def hessian(self, point: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Entries, rows and columns of the Hessian of Σ weights·polynomials; repeated entries add up."""
+    def hessians(self, points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Entries, rows and columns of each point's Hessian of Σ weights·polynomials; repeated entries add up."""
         terms, rows, columns = self._curvatures
-        return terms(point[None])[0] * weights[terms.owners], rows, columns
+        return terms(points) * weights[..., terms.owners], rows, columns
 
     @cached_property
     def _curvatures(self) -> tuple[Terms, np.ndarray, np.ndarray]:

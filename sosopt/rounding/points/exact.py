@@ -19,6 +19,7 @@ from .boxes import fixed_part, zeros_near
 from .ladder import Ladder, fraction
 from .landscape import NOISE, TINY, Landscape, Survey
 from .projection import project
+from .stationary import is_stationary, stationary_near
 from .triangular import triangular
 
 # How far inside the inequalities to try, relative to their scales. More room allows shorter rationals.
@@ -60,6 +61,22 @@ class _Window:
         return self.ceiling == np.inf
 
 
+def checked_minimizer(land: Landscape, point: np.ndarray) -> Point | None:
+    """The exact minimiser near a float one if it is rational, and else a simple point that is hardly worse."""
+    objective, found = land.polynomials[-1], checked_point(land, point, minimizing=True)
+    if found is None or land.expired or is_stationary(land.system, objective, found):
+        return found
+    rows = np.flatnonzero(land.equal | _active(land, land.survey(point[None])))
+    free = np.flatnonzero(~land.discrete).tolist()
+    exact = stationary_near(found, objective, [land.polynomials[row] for row in rows], free)
+    is_better = exact and exact.satisfies(land.system) and objective(exact.centre) <= found.enclose(objective)[1]
+    return exact if is_better else found
+
+
+def _active(land: Landscape, survey: Survey) -> np.ndarray:
+    return land.above & ~land.strict & (np.abs(survey.values[0]) <= _ACTIVE * survey.scales[0])
+
+
 def checked_point(land: Landscape, point: np.ndarray, minimizing: bool = False) -> Point | None:
     """A simple exact point near a float one; if `minimizing`, with hardly a larger value in the last row."""
     if not np.isfinite(point).all():
@@ -67,8 +84,7 @@ def checked_point(land: Landscape, point: np.ndarray, minimizing: bool = False) 
     land = land.freezing(land.discrete)
     survey = land.survey(point[None])
     window = _Window.around(land, survey) if minimizing else _Window()
-    active = land.above & ~land.strict & (np.abs(survey.values[0]) <= _ACTIVE * survey.scales[0])
-    for candidates in _attempts(land, point, active, window):
+    for candidates in _attempts(land, point, _active(land, survey), window):
         checked = (c for c in candidates if not land.expired and c.satisfies(land.system))
         if found := list(islice(checked, None if window.is_blurred else 1)):
             return _simplest_of_the_best(land, found)

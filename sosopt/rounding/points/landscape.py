@@ -60,6 +60,8 @@ class Landscape:
     evaluator: Evaluator
     shifts: np.ndarray
     units: np.ndarray
+    balance: np.ndarray
+    decades: np.ndarray
     equal: np.ndarray
     above: np.ndarray
     apart: np.ndarray
@@ -90,6 +92,8 @@ class Landscape:
             Evaluator(floats.terms),
             floats.shifts,
             floats.units,
+            floats.balance,
+            floats.decades,
             equal=rows(Relation.ZERO),
             above=rows(Relation.NONNEGATIVE, Relation.POSITIVE),
             apart=rows(Relation.NONZERO),
@@ -147,6 +151,11 @@ class Landscape:
         """The usable ones among points in the system's own coordinates, in ours."""
         points = np.array(starts, float).reshape(len(starts), len(self.units)) / 10.0**self.shifts
         return self.rounded(points[np.isfinite(points).all(axis=1)], self.binary)
+
+    def objective_value(self, value: fmpq) -> float:
+        """A value of the objective, in the scale of the last row."""
+        limit = fmpq(10) ** 300
+        return float(max(-limit, min(value / fmpq(10) ** int(self.decades[-1]), limit)))
 
     def unshifted(self, values: list[fmpq]) -> list[fmpq]:
         """An exact point in our coordinates, in the system's own."""

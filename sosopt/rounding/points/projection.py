@@ -18,6 +18,8 @@ _MENDED_WEIGHT = 0.1
 _STALLED = 1e-3
 # A step that shrinks the least distance so far by this factor is converging, and is not counted.
 _CONVERGING = 0.3
+# Beyond its reach a step can only double a coordinate, which shrinks the distance by about this factor.
+_APPROACHING = 0.7
 
 
 def project(
@@ -32,7 +34,7 @@ def project(
     Inequalities and `!=` aim to hold by `margins`, relative to their scales.
     """
     was_short = np.zeros((len(points), len(land.equal)), bool)
-    caution, before, record = np.full(len(points), _CAUTION), np.inf, 1.0
+    caution, before, record = np.full(len(points), _CAUTION), np.inf, np.inf
     while True:
         survey = land.survey(points)
         scales = survey.scales
@@ -44,8 +46,9 @@ def project(
         weights = np.maximum(land.equal | short, _MENDED_WEIGHT * was_short) / (survey.norms + TINY)
         targets = np.minimum(np.maximum(gaps * weights, -1.0), 1.0) * ~arrived[:, None]
         distances = np.sqrt((targets**2).sum(axis=1))
-        least = np.fmin.reduce(distances[~arrived])
-        steps, record = steps - int(not least < _CONVERGING * record), min(record, least)
+        least = np.fmin.reduce(np.sqrt(((gaps * weights)[~arrived] ** 2).sum(axis=1)))
+        progress = least < (_APPROACHING if least > 1 else _CONVERGING) * record
+        steps, record = steps - int(not progress), min(record, least)
         if steps < 0:
             return survey, arrived
         caution = np.where(distances <= before, np.maximum(caution / 2, _CAUTION), caution * _CAUTION_GROWTH)

@@ -28,12 +28,15 @@ class Scaled:
     """Polynomials in y = x / 10^shifts, each divided by a positive number.
 
     `units` is the expected size of y. A shift is 0 unless x would leave the float range, so that a simple
-    value of x is a simple value of y.
+    value of x is a simple value of y. `balance` is that size before it is rounded, and polynomial i was divided
+    by 10^decades[i].
     """
 
     terms: Terms
     shifts: np.ndarray
     units: np.ndarray
+    balance: np.ndarray
+    decades: np.ndarray
 
 
 def scaled(polynomials: Sequence[Polynomial], least: np.ndarray, most: np.ndarray) -> Scaled:
@@ -46,8 +49,8 @@ def scaled(polynomials: Sequence[Polynomial], least: np.ndarray, most: np.ndarra
     owners, starts = np.repeat(np.arange(len(lengths)), lengths), np.cumsum(lengths) - lengths
     floats, logs = _floats(exact)
 
-    sizes = _fitted_sizes(Terms(count, factors, logs, owners), starts) if (least < most).any() else least
-    sizes = np.clip(np.rint(sizes) * (np.abs(sizes) > _ROUGHNESS), least, most)
+    fit = _fitted_sizes(Terms(count, factors, logs, owners), starts) if (least < most).any() else least
+    sizes = np.clip(np.rint(fit) * (np.abs(fit) > _ROUGHNESS), least, most)
     shifts = np.where(np.abs(sizes) * degree > _SAFE_DECADES, sizes, 0)
     largest = np.rint(np.maximum.reduceat(logs + _over_factors(sizes, factors), starts))
     powers = _over_factors(shifts, factors) - largest[owners]
@@ -55,7 +58,8 @@ def scaled(polynomials: Sequence[Polynomial], least: np.ndarray, most: np.ndarra
         floats = np.array([float(c * fmpq(10) ** int(k)) for c, k in zip(exact, powers, strict=True)])
     else:
         floats = floats * 10.0**powers
-    return Scaled(Terms(count, factors, floats, owners), shifts.astype(int), 10.0 ** (sizes - shifts))
+    units, balance = 10.0 ** (sizes - shifts), 10.0 ** (np.clip(fit, least, most) - shifts)
+    return Scaled(Terms(count, factors, floats, owners), shifts.astype(int), units, balance, largest)
 
 
 def _floats(exact: list[fmpq]) -> tuple[np.ndarray | None, np.ndarray]:

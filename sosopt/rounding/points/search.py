@@ -1,4 +1,4 @@
-"""The two searches: for any solution of a system, and for local minimisers."""
+"""The search for any solution of a system."""
 
 from __future__ import annotations
 
@@ -8,28 +8,26 @@ from math import inf
 import numpy as np
 from flint import fmpq
 
-from ...algebra import Polynomial, System
+from ...algebra import System
 from ...proofs.point import Point
-from .descent import descend, has_run_away
+from .affine import Elimination
+from .descent import descend
 from .discrete import simple_points, simple_variations, small_fraction, walk
 from .exact import checked_point
-from .landscape import NOISE, Landscape, Survey
+from .landscape import NOISE, Landscape
 from .projection import project
 from .recentring import descend_precisely
 
 # Steps for a start of our own, which is probably useless, and for one that is worth following to the end.
-_HASTY_STEPS, _PATIENT_STEPS = 12, 60
-# Multiplications that one step of all our own starts may take, and that one whole descent may.
-_STEP_WORK, _DESCENT_WORK = 20_000, 5_000_000
-_MOST_STARTS, _MOST_DESCENTS = 12, 4
+_HASTY_STEPS, PATIENT_STEPS = 12, 60
+# Multiplications that one step of all our own starts may take.
+_STEP_WORK, _MOST_STARTS = 20_000, 12
 # Points that floats take for solutions but that cannot be made exact tend to fail alike, so few are tried.
 _EXACT_TRIES = 2
 # A strict constraint aims this far inside, relative to its scale, so that a mere zero is not taken for it.
 _STRICT_MARGIN = 1e-9
 # A violation this small, relative to its scale, may belong to a thin set that Gauss-Newton nears slowly.
 _NEARLY = 1e-3
-# Minimisers this close, relative to their size, are the same one.
-_SAME = 1e-6
 
 
 def find_point(system: System, starts: Sequence[np.ndarray] = (), deadline: float = inf) -> Point | None:
@@ -37,45 +35,32 @@ def find_point(system: System, starts: Sequence[np.ndarray] = (), deadline: floa
 
     The work is bounded and the same call gives the same point. `deadline` is on `time.monotonic`.
     """
-    if not _constants_hold(system):
+    elimination = Elimination.of(system)
+    point = _solution(elimination.system, starts, deadline)
+    if point is None or not elimination.images:
+        return point
+    lifted = elimination.lift(point)
+    return lifted if lifted.satisfies(system) else _solution(system, starts, deadline)
+
+
+def _solution(system: System, starts: Sequence[np.ndarray], deadline: float) -> Point | None:
+    if not constants_hold(system):
         return None
     if system.degree == 0:
         return Point((fmpq(0),) * len(system.variables))
     with np.errstate(all="ignore"):
         land, random = Landscape.of(system, None, deadline), np.random.default_rng(0)
-        given = _solution_from(land, land.adopted(starts), _PATIENT_STEPS, random)
+        given = _solution_from(land, land.adopted(starts), PATIENT_STEPS, random)
         if (given is not None and given.is_rational) or land.expired:
             return given
         grid, exhaustive = simple_points(land, random)
         found = _solution_among(land, grid) or given
         if found is None and not exhaustive:
-            found = _solution_from(land, _own_starts(land, grid, random), _HASTY_STEPS, random)
+            found = _solution_from(land, own_starts(land, grid, random), _HASTY_STEPS, random)
         return found if found is None or found.is_rational else _rational_instead(land, found) or found
 
 
-def find_minimizers(
-    system: System, objective: Polynomial, starts: Sequence[np.ndarray], deadline: float = inf
-) -> list[Point]:
-    """The distinct local minimisers that the starts lead to, checked to be feasible, lowest value first.
-
-    With no starts it takes a few of its own. A descent that runs out of steps gives the point that it
-    reached, and one that runs off to infinity gives none.
-    """
-    if objective.degree == 0 or not _constants_hold(system):
-        point = find_point(system, starts, deadline)
-        return [] if point is None else [point]
-    with np.errstate(all="ignore"):
-        land, random = Landscape.of(system, objective, deadline), np.random.default_rng(0)
-        points = land.adopted(starts)
-        if not len(points):
-            points = _own_starts(land, simple_points(land, random)[0], random)[:_MOST_DESCENTS]
-        minima = _distinct(land, [_minimum_from(land, point, random) for point in points if not land.expired])
-        exact = (checked_point(land, minimum, minimizing=True) for minimum in minima)
-        found = list(dict.fromkeys(point for point in exact if point is not None))
-    return sorted(found, key=lambda point: point.enclose(objective)[1]) if len(found) > 1 else found
-
-
-def _constants_hold(system: System) -> bool:
+def constants_hold(system: System) -> bool:
     return all(c.admits(c.polynomial[()]) for c in system.constraints if c.degree == 0)
 
 
@@ -100,16 +85,22 @@ def _violations(land: Landscape, values: np.ndarray, scales: np.ndarray) -> np.n
     return np.nan_to_num(np.abs(land.shortfalls(values, _STRICT_MARGIN * land.strict * scales)) / scales)
 
 
-def _own_starts(land: Landscape, grid: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The most promising points of the grid, in turn with random ones at and around the expected size."""
-    values, sizes = land.evaluator.values(grid)
+def by_promise(land: Landscape, points: np.ndarray) -> np.ndarray:
+    """The points in the order of their violations, and then of the objective."""
+    values, sizes = land.evaluator.values(points)
     objective = values[:, ~(land.equal | land.above | land.apart)].sum(axis=1)
-    promising = grid[np.lexsort([objective, _violations(land, values, sizes).sum(axis=1)])]
+    return points[np.lexsort([objective, _violations(land, values, sizes).sum(axis=1)])]
+
+
+def own_starts(land: Landscape, grid: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The most promising points of the grid, in turn with random ones at and around the expected size."""
     shape = land.affordable(_STEP_WORK, 2, _MOST_STARTS), len(land.units)
     points = random.standard_normal(shape) * land.units * np.resize([1, 1, 1, 4, 1, 0.25], shape[0])[:, None]
-    best = promising[: len(points[::2])]
+    best = by_promise(land, grid)[: len(points[::2])]
     # Simple points are often singular or symmetric, which would trap the iteration.
     points[: 2 * len(best) : 2] = best + 0.05 * random.standard_normal(best.shape)
+    # At a high degree, Newton's method converges only from where the terms nearly balance.
+    points[-1] = np.where(land.binary, points[-1], land.balance)
     return land.rounded(points, land.binary)
 
 
@@ -124,7 +115,7 @@ def _float_solutions(
     land: Landscape, starts: np.ndarray, steps: int, random: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Points that are solutions as far as floats can tell, or nearly so."""
-    patient, margins = steps == _PATIENT_STEPS, _STRICT_MARGIN * land.strict
+    patient, margins = steps == PATIENT_STEPS, _STRICT_MARGIN * land.strict
     survey, arrived = project(land, starts, steps, margins, np.any)
     if land.discrete.any():
         points, land = land.rounded(survey.points, land.discrete), land.freezing(land.discrete)
@@ -140,6 +131,10 @@ def _float_solutions(
         if land.free.any() and not land.expired:
             origin = np.where(land.discrete, point, starts[index]) if patient else point
             yield from _through_worst_constraint(land, origin, violations[index], steps)
+    # A strict constraint may hold by less than its margin, or than floats can see. The exact test decides.
+    if land.strict.any() and (close := ~arrived & (violations.max(axis=1) <= 2 * _STRICT_MARGIN)).any():
+        closure, reached = project(land, survey.points[close], steps, enough=np.any)
+        yield from closure.points[reached][:1]
 
 
 def _through_worst_constraint(
@@ -164,38 +159,7 @@ def _through_worst_constraint(
         return
     goal = is_row * (np.sign(start.values[0, row]) if land.equal[row] else -1.0)
     task = others, start, goal, steps, -_NEARLY * start.sizes[0, row]
-    end = descend_precisely(*task) if steps == _PATIENT_STEPS else descend(*task)[0]
+    end = descend_precisely(*task) if steps == PATIENT_STEPS else descend(*task)[0]
     if end.values[0] @ goal <= _STRICT_MARGIN * end.scales[0, row]:
         overshot = land.equal[row] and end.values[0] @ goal < -NOISE * end.scales[0, row]
         yield (project(land, end.points, steps)[0] if overshot else end).points[0]
-
-
-def _minimum_from(land: Landscape, start: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
-    goal = np.eye(1, len(land.equal), len(land.equal) - 1)[0]
-    end, feasible = _polished(land, start, goal)
-    if land.discrete.any():
-        point, land = land.rounded(end.points[0], land.discrete), land.freezing(land.discrete)
-        end, feasible = _polished(land, point, goal)
-        walked, walked_feasible = _polished(land, walk(land, end.points[0], goal, random), goal)
-        if walked_feasible and (not feasible or walked.values[0, -1] < end.values[0, -1]):
-            end = walked
-    return None if has_run_away(land, start, end.points[0]) else end.points[0]
-
-
-def _polished(land: Landscape, start: np.ndarray, goal: np.ndarray) -> tuple[Survey, bool]:
-    survey, arrived = project(land, start[None], _PATIENT_STEPS)
-    if arrived[0] and land.free.any():
-        survey = descend_precisely(
-            land, survey, goal, land.affordable(_DESCENT_WORK, _PATIENT_STEPS, 2 * _PATIENT_STEPS)
-        )
-    return survey, bool(arrived[0])
-
-
-def _distinct(land: Landscape, points: list[np.ndarray | None]) -> list[np.ndarray]:
-    kept: list[np.ndarray] = []
-    for point in points:
-        if point is not None:
-            tolerance = _SAME * np.maximum(np.abs(point), np.minimum(land.units, 1.0))
-            if not any((np.abs(point - other) <= tolerance).all() for other in kept):
-                kept.append(point)
-    return kept
