@@ -56,7 +56,7 @@ class SparseShapes:
         if narrow_wide:
             rooms = {i: 0 if comb(len(scopes[i]) + room, room) > _WIDEST_BASIS else room for i, room in rooms.items()}
         groups = [scopes[i] for i, room in rooms.items() if room]
-        self.cliques = _cliques(len(system.variables), groups, self._polynomials)
+        self.cliques = _cliques(len(system.variables), [*groups, *(m for p in self._polynomials for m in p.terms)])
         homes = defaultdict(list)
         for clique in self.cliques:
             for variable in clique:
@@ -106,7 +106,8 @@ class SparseShapes:
         bases = [self._basis(term) for term in self._squares]
         multipliers = [(term.factors, self._basis(term)) for term in self._multiples]
         # The whole matrix of degree 2 is cheap, makes the bound at least Shor's, and locates the minimisers.
-        first = [((), self._basis(_Term((), clique, min(1, self._degree // 2)))) for clique in self.cliques]
+        quadratic = (m for polynomial in self._polynomials for m in polynomial.terms if len(m) == 2)
+        first = [((), self._basis(_Term((), clique, 1))) for clique in _cliques(order.count, quadratic)]
         given = order.rows(list({m for polynomial in self._polynomials for m in polynomial.terms}))
         support = np.unique(np.append(self._keys(given), -1))
         for step in count():
@@ -148,10 +149,10 @@ class SparseShapes:
                 yield from ((factors, basis[clique]) for clique in _term_cliques(graph.tobytes(), size))
 
 
-def _cliques(size: int, groups: Iterable[Iterable[int]], polynomials: Iterable[Polynomial]) -> list[tuple[int, ...]]:
+def _cliques(size: int, groups: Iterable[Iterable[int]]) -> list[tuple[int, ...]]:
+    """Cliques of variables such that each group lies in one."""
     neighbours = [0] * size
-    terms = {frozenset(monomial) for polynomial in polynomials for monomial in polynomial.terms}
-    for group in (*groups, *terms):
+    for group in set(map(frozenset, groups)):
         bits = sum(1 << variable for variable in group)
         for variable in group:
             neighbours[variable] |= bits

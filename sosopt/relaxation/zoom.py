@@ -104,7 +104,7 @@ def _orthonormalizer(columns: np.ndarray, special: int) -> RationalMatrix:
 
     count = columns.shape[1]
     basis, upper, order = qr(columns[:, special:], mode="economic", pivoting=True, check_finite=False)
-    rank = int((np.abs(upper.diagonal()) > _DEPENDENT * np.abs(columns).max()).sum())
+    rank = int((np.abs(upper.diagonal()) > _DEPENDENT * np.abs(columns).max(initial=0)).sum())
     frame = np.zeros((count, special + rank))
     frame[special + order[:rank], special:] = solve_triangular(upper[:rank, :rank], np.eye(rank))
     if special:

@@ -15,7 +15,7 @@ from ..algebra.echelon import Echelon, Vector, add_multiple
 from ..algebra.matrix import common_denominator, flint_matrix
 from ..relaxation.assembly import Relaxation
 
-_DENSE_COLUMNS, _SPARSE_BLOCK = 1500, 60
+_DENSE_COLUMNS, _SPARSE_BLOCK, _CROWDED_ROW = 1500, 60, 500
 # Keeps the normal matrix definite when columns are dependent; iterative refinement removes its bias.
 _REGULARIZATION = 1e-13
 _REFINEMENTS = 3
@@ -31,9 +31,14 @@ class Projector:
         self._matrix = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
         if matrix.shape[0] * matrix.shape[1] <= 50_000:
             self._matrix = self._matrix.toarray()
-        self._adjoint = self._matrix.T
+        self._sums = self._adjoint = self._matrix.T
         # Large blocks give a normal matrix that is nearly diagonal, but whose factors fill in.
         self._iterative = matrix.shape[1] > _DENSE_COLUMNS and max(relaxation.cone.sizes) > _SPARSE_BLOCK
+        if matrix.shape[1] > _DENSE_COLUMNS and not self._iterative:
+            # An entry with very many terms, such as that of the objective, would fill the normal matrix.
+            self._matrix = sparse.diags_array(1.0 * (np.diff(matrix.indptr) <= _CROWDED_ROW)) @ self._matrix
+            self._matrix.eliminate_zeros()
+            self._adjoint = self._matrix.T
 
     @cached_property
     def _solve_normal(self) -> Callable[[np.ndarray], np.ndarray]:
@@ -65,7 +70,7 @@ class Projector:
         return size * change
 
     def project(self, grams: np.ndarray) -> np.ndarray:
-        return grams - self.change(self._adjoint @ grams / self._scales)
+        return grams - self.change(self._sums @ grams / self._scales)
 
 
 class Corrector:
