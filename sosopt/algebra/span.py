@@ -49,6 +49,13 @@ def span_of(vectors: Sequence[Vector]) -> Span:
     return _SparseSpan(echelon)
 
 
+def independent_columns(matrix: np.ndarray) -> list[int]:
+    """The columns of a matrix of integers that do not depend on earlier ones."""
+    # Vectors that are independent modulo a prime are independent, and this large a prime misses none.
+    echelon, rank = nmod_mat(flint_matrix(matrix), _PRIME).rref()
+    return [next(j for j, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
+
+
 class _SparseSpan:
     def __init__(self, echelon: Echelon[int]) -> None:
         self._echelon = echelon
@@ -115,10 +122,8 @@ class _DenseSpan:
 
     def express(self, vector: Vector) -> dict[int, fmpq]:
         square = self._matrix[:, self._columns].T
-        # Vectors that are independent modulo a prime are independent, and this large a prime misses none.
-        echelon, rank = nmod_mat(flint_matrix(square), _PRIME).rref()
-        chosen = [next(j for j, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
-        target = fmpq_mat(rank, 1, [vector.get(pivot, ZERO) for pivot in self._row])
+        chosen = independent_columns(square)
+        target = fmpq_mat(len(chosen), 1, [vector.get(pivot, ZERO) for pivot in self._row])
         solution = fmpq_mat(flint_matrix(square[:, chosen])).solve(target).entries()
         return {position: value * self._scales[position] for position, value in zip(chosen, solution, strict=True)}
 

@@ -43,11 +43,11 @@ class SymmetricCertificate(Certificate):
         return same_kind and all(vars(self)[name] == vars(other)[name] for name in ("system", "univariate"))
 
     @cached_property
-    def blocks(self) -> tuple[GramBlock, ...]:  # type: ignore[override]
+    def blocks(self) -> tuple[GramBlock, ...]:
         return expanded_blocks(symmetric_form(self.system), self.univariate)
 
     @cached_property
-    def cofactors(self) -> Mapping[int, Polynomial]:  # type: ignore[override]
+    def cofactors(self) -> Mapping[int, Polynomial]:
         return expanded_cofactors(symmetric_form(self.system), self.univariate, self.blocks)
 
     @property

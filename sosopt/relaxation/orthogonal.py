@@ -53,10 +53,8 @@ def orthogonal(base: Relaxation, nodes: Sequence[fmpq]) -> Relaxation:
     # Equations move the moments off the nodes, where a block may be larger or smaller by any factor.
     scales = [_balancing(matrices) for matrices in zip(*exact, strict=True)]
     if base.free_constant:
-        turns[-1], scales[-1] = RationalMatrix.of([[1]]), RationalMatrix.of([[1 / turns[-1][0, 0]]])
-        turns = [*(scale @ turn for scale, turn in zip(scales[:-1], turns, strict=False)), turns[-1]]
-    else:
-        turns = [scale @ turn for scale, turn in zip(scales, turns, strict=True)]
+        scales[-1] = RationalMatrix.of([[1]])
+    turns = [scale @ turn for scale, turn in zip(scales, turns, strict=True)]
     columns = np.array(
         [base.cone.pack(m.congruence(s).to_floats() for m, s in zip(row, scales, strict=True)) for row in exact]
     ).T
@@ -74,10 +72,6 @@ def orthogonal(base: Relaxation, nodes: Sequence[fmpq]) -> Relaxation:
     )
 
 
-def _rows(powers: fmpq_mat, exponents: Sequence[int]) -> fmpq_mat:
-    return fmpq_mat([[powers[k, at] for at in range(powers.ncols())] for k in exponents])
-
-
 def _turn(base: Relaxation, block: Block, nodes: Sequence[fmpq], powers: fmpq_mat) -> RationalMatrix:
     """Combinations of a block's basis that are orthonormal under the size of its factors."""
     check_time()
@@ -88,11 +82,11 @@ def _turn(base: Relaxation, block: Block, nodes: Sequence[fmpq], powers: fmpq_ma
     sums = objects((powers * weights / max(weights.entries())).entries())
     exponents = base.quotient.order.degrees(block.monomials)
     gram = RationalMatrix.of(sums[np.add.outer(exponents, exponents)].tolist())
-    rows = _orthonormal(gram if block.frame is None else gram.congruence(block.frame.transposed()))
-    return RationalMatrix(RationalMatrix.of(rows).numerators * _GRID // RationalMatrix.of(rows).denominator, _GRID)
+    turn = _orthonormal(gram if block.frame is None else gram.congruence(block.frame.transposed()))
+    return RationalMatrix(turn.numerators * _GRID // turn.denominator, _GRID)
 
 
-def _orthonormal(gram: RationalMatrix) -> list[list[fmpq]]:
+def _orthonormal(gram: RationalMatrix) -> RationalMatrix:
     """A lower triangular C such that C·gram·Cᵀ is diagonal, and within a factor of 2 of the identity."""
     rows = []
     for size in range(1, len(gram) + 1):
@@ -100,14 +94,14 @@ def _orthonormal(gram: RationalMatrix) -> list[list[fmpq]]:
         row = corner.solve(fmpq_mat(size, 1, [0] * (size - 1) + [1])).entries()
         scale = fmpq(2) ** -round(bits(row[-1]) / 2)
         rows.append([entry * scale for entry in row] + [fmpq()] * (len(gram) - size))
-    return rows
+    return RationalMatrix.of(rows)
 
 
 def _densities(keys: Sequence[int], powers: fmpq_mat) -> RationalMatrix:
     """Each column holds the moments of an orthonormal polynomial, taken as a density on the nodes."""
-    values = _rows(powers, keys)
-    gram = values * values.transpose() / powers.ncols()
-    return RationalMatrix.from_flint(gram * fmpq_mat(_orthonormal(RationalMatrix.from_flint(gram))).transpose())
+    values = fmpq_mat([[powers[k, at] for at in range(powers.ncols())] for k in keys])
+    gram = RationalMatrix.from_flint(values * values.transpose() / powers.ncols())
+    return gram @ _orthonormal(gram).transposed()
 
 
 def _balancing(matrices: Sequence[RationalMatrix]) -> RationalMatrix:

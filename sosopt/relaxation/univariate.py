@@ -16,9 +16,10 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from ..algebra import Constraint, Polynomial, RationalMatrix, Relation, Rules, System, TooLargeError, ranking
 from ..algebra.clock import check_time, stage
-from ..algebra.matrix import flint_matrix, integers
+from ..algebra.matrix import integers
 from ..algebra.rationals import bits
 from ..algebra.shape import MAX_ENTRIES, Shape
+from ..algebra.span import independent_columns
 from ..algebra.symmetric import SymmetricSystem, dense, power, sparse
 from .assembly import Block, Relaxation, assemble_blocks
 from .quotient import Quotient
@@ -123,9 +124,7 @@ class Univariate:
         if not forms.shape[1] or not len(weight):
             return []
         shifted = np.array([weight @ forms[i : i + len(weight)] for i in range(2 * size - 1)], object)
-        stacked = np.vstack([shifted[i : i + size].T for i in range(size)])
-        echelon, _, rank = flint_matrix(stacked).rref()
-        return (integers(echelon)[:rank] != 0).argmax(axis=1).tolist()
+        return independent_columns(np.vstack([shifted[i : i + size].T for i in range(size)]))
 
     @cached_property
     def _positives(self) -> list[Block]:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
-from ..algebra import RationalMatrix, TooLargeError, clock
+from flint import fmpq
+
+from ..algebra import RationalMatrix, Statement, TooLargeError, clock
 from ..algebra.polynomial import MAX_DEGREE
 from ..algebra.symmetric import SymmetricSystem
 from ..proofs import Certificate, RelaxationSummary
 from ..relaxation.assembly import Relaxation
-from ..relaxation.margin import has_weight_on_m, solve_margin
+from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
 from ..relaxation.orthogonal import orthogonal
 from ..relaxation.programs import Pair
 from ..relaxation.univariate import Univariate
+from ..rounding.grams import Rounder
 from ..rounding.identity import Identity
 from ..rounding.moments import Moments, central_moments
 from ..rounding.proofs import IdentitySearch
@@ -25,6 +27,10 @@ from .options import Options
 FULL_SYMMETRY = "full symmetry"
 # Unless the user names a degree or a time limit, a climb starts no relaxation with more exact entries than this.
 _DEFAULT_WORK = 500_000
+
+
+def asked_degree(statement: Statement, options: Options) -> int:
+    return max(statement.opposed(fmpq()).degree, 1) if options.degree is None else options.degree
 
 
 def terms_of(symmetric: SymmetricSystem, degree: int, products: int | None, bounding: bool = False) -> Univariate:
@@ -47,9 +53,24 @@ def summary(terms: Univariate, relaxation: Relaxation | None = None, pair: Pair 
     )
 
 
+def _resolved(base: Relaxation, terms: Univariate, options: Options) -> tuple[Relaxation, Pair]:
+    """A solve in orthogonal polynomials, zoomed until one side is inside the cone if it ever is.
+
+    Here margins shrink exponentially with the degree and the usual faces are known beforehand, so zooming goes
+    before the costly search for a face.
+    """
+    first = orthogonal(base, terms.nodes)
+    pair = solve_margin(first, options.solver)
+    for level, solved in IdentitySearch(options.solver, bool).levels(first, pair):
+        if moment_margin(level, solved.moments) > 0 or Rounder(level, solved.grams).settle(solved.grams)[1] > 0:
+            return level, solved
+    return first, pair
+
+
 def central(terms: Univariate, options: Options, exact: bool) -> Moments | None:
-    restate = partial(orthogonal, nodes=terms.nodes)
-    return central_moments(terms.relaxation, options.solver, exact=exact, restate=restate)
+    return central_moments(
+        terms.relaxation, options.solver, exact=exact, restate=lambda base: _resolved(base, terms, options)[0]
+    )
 
 
 @dataclass(frozen=True)
@@ -83,8 +104,7 @@ def attempt(terms: Univariate, options: Options) -> Attempt:
         return found.with_identity(Identity(lone, [RationalMatrix.of([[1]])])) if options.exact else found
     if not len((face := terms.proof_face()).strict_entries):
         return Attempt(terms)
-    relaxation = orthogonal(face, terms.nodes)
-    pair = solve_margin(relaxation, options.solver)
+    relaxation, pair = _resolved(face, terms, options)
     found = Attempt(terms, relaxation, pair, has_weight_on_m(relaxation, pair, options.solver))
     if not options.exact:
         return replace(found, is_proof=found.seems_refuted)

@@ -7,7 +7,7 @@ import json
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations, combinations_with_replacement, permutations
-from math import prod
+from math import comb, prod
 
 OPTIMIZING = {"minimize", "maximize"}
 # status: its questions, whether it has a certificate, whether it has a bound, and what else it needs
@@ -46,7 +46,8 @@ def result_rules(saved):
     if certified:
         sign = 1 if statement["question"] == "maximize" else -1
         beyond = [(times(plus(objective, {(): -bound}), {(): sign}), ">")] if bounded else []
-        yield from certificate_rules(saved["certificate"], system + beyond, saved["degree"])
+        rules = {"gram": certificate_rules, "symmetric": symmetric_certificate_rules}[saved["certificate"]["form"]]
+        yield from rules(saved["certificate"], system + beyond, saved["degree"], len(statement["variables"]))
     for point in saved["points"]:
         yield from point_rules(point, system, statement["variables"])
         if saved["status"] == "optimal":
@@ -56,7 +57,8 @@ def result_rules(saved):
     if expectation:
         yield expectation["degree"] == saved["degree"] and (expectation["exact"] or needs != "pseudo_expectation")
         if expectation["exact"]:
-            yield from expectation_rules(expectation, system, len(statement["variables"]))
+            rules = symmetric_expectation_rules if expectation["form"] == "symmetric" else expectation_rules
+            yield from rules(expectation, system, len(statement["variables"]))
 
 
 def read(terms):
@@ -101,21 +103,23 @@ def is_semidefinite(matrix):
     return True
 
 
-def certificate_rules(certificate, system, most):
-    positive = certificate["positive"]
-    yield certificate["form"] == "gram" and all(system[i][1] in (">", "!=") for i in positive)
-    yield product_degree(system, positive) <= most
+def certificate_rules(certificate, system, most, _, counted=None):
+    """Degrees are those of the constraints in `counted`, if given."""
+    positive, counted = certificate["positive"], counted or system
+    yield all(system[i][1] in (">", "!=") for i in positive)
+    yield product_degree(counted, positive) <= most
     terms = [times({(): 1}, *factors_of(system, positive))]
     for multiplier in certificate["multipliers"]:
         equation, relation = system[multiplier["equation"]]
         terms.append(times(read(multiplier["polynomial"]), equation))
-        yield relation == "=" and degree(terms[-1]) <= most
+        cost = degree(read(multiplier["polynomial"])) + product_degree(counted, [multiplier["equation"]])
+        yield relation == "=" and (not multiplier["polynomial"] or cost <= most)
     for block in certificate["blocks"]:
         basis, factors, upper = list(map(read, block["basis"])), block["factors"], block["upper"]
         size, below = range(len(basis)), int(block["denominator"])
         gram = [[Fraction(int(upper[min(i, j)][abs(i - j)]), below) for j in size] for i in size]
         yield all(system[i][1] in (">", ">=") for i in factors) and is_semidefinite(gram)
-        yield all(2 * degree(basis[i]) + product_degree(system, factors) <= most for i in size if gram[i][i])
+        yield all(2 * degree(basis[i]) + product_degree(counted, factors) <= most for i in size if gram[i][i])
         form = plus(*(times(basis[i], basis[j], {(): gram[i][j]}) for i in size for j in size))
         terms.append(times(form, *factors_of(system, factors)))
     yield not plus(*terms)
@@ -141,6 +145,77 @@ def reduction(system):
         return None if any(m <= powers for m in dead) else tuple(sorted(powers.elements()))
 
     return reduce
+
+
+def cube_of(system, count):
+    """The lower of the variables' two values, and the sum of the variables for each number of ones."""
+    reduce = reduction([(p, relation) for p, relation in system if len(p) == 2])
+    low = {frozenset([1]): 0, frozenset([0]): -1}[frozenset(len(reduce((x, x))) for x in range(count))]
+    return low, [ones + low * (count - ones) for ones in range(count + 1)]
+
+
+def interpolate(totals, values):
+    """The polynomial in t with these values at the first totals."""
+    result, newton = {}, {(): Fraction(1)}
+    for total, value in zip(totals, values, strict=False):
+        at_total = [enclose(p, [(total, total)])[0] for p in (result, newton)]
+        result = plus(result, times(newton, {(): (value - at_total[0]) / at_total[1]}))
+        newton = times(newton, {(0,): 1, (): -total})
+    return result
+
+
+def elementary(k, count, low, totals):
+    """The sum of all products of k distinct variables, as a polynomial in t."""
+    values = [sum(comb(c, i) * comb(count - c, k - i) * low ** (k - i) for i in range(k + 1)) for c in range(k + 1)]
+    return interpolate(totals, values)
+
+
+def derived_system(system, count):
+    """Raises LookupError unless the system is fully symmetric."""
+    low, totals = cube_of(system, count)
+    derived, weight = [], {(): 1}
+    for polynomial, relation in system:
+        terms = collect(({x for x in m if m.count(x) % 2 or not low}, v) for m, v in polynomial.items())
+        by_size = {len(m): value for m, value in terms.items()}
+        if len(terms) != sum(comb(count, k) for k in by_size) or any(v != by_size[len(m)] for m, v in terms.items()):
+            raise LookupError
+        derived.append(
+            (plus(*(times(elementary(k, count, low, totals), {(): v}) for k, v in by_size.items())), relation)
+        )
+    for i in range(count // 2):
+        weight = times(weight, {(0,): 1, (): -totals[i]}, {(0,): -1, (): totals[count - i]})
+        derived.append((weight, ">="))
+    return [*derived, (times(*({(0,): 1, (): -total} for total in totals)), "=")]
+
+
+def symmetric_certificate_rules(certificate, system, most, count):
+    derived = derived_system(system, count)
+    return certificate_rules(certificate, derived, most, 1, system + derived[len(system) :])
+
+
+def symmetric_expectation_rules(saved, system, count):
+    d, orbits, derived = saved["degree"], list(map(Fraction, saved["orbits"])), derived_system(system, count)
+    yield saved["shape"] is None and len(orbits) == min(d, count) + 1 and orbits[0] == 1
+    low, totals = cube_of(system, count)
+    known = [(elementary(k, count, low, totals), comb(count, k) * moment) for k, moment in enumerate(orbits)]
+    known += [(times(derived[-1][0], {(0,) * k: 1}), 0) for k in range(d - count)]
+    powers = []
+    for polynomial, value in known:
+        lower = sum(v * powers[len(m)] for m, v in polynomial.items() if len(m) < len(powers))
+        powers.append((value - lower) / Fraction(polynomial[(0,) * len(powers)]))
+
+    def expect(monomial, indices):
+        return sum(v * powers[len(m)] for m, v in times({monomial: 1}, *factors_of(derived, indices)).items())
+
+    shape = all_terms(system, 1, d, saved["products"])
+    for entry in shape["multiples"]:
+        yield not any(expect(m, [entry["equation"]]) for m in entry["monomials"])
+    for entry in shape["squares"]:
+        for j in range(min(len(entry["monomials"]), count // 2 + 1)):
+            basis = entry["monomials"][: len(entry["monomials"]) - j]
+            factors = [*entry["factors"], *[len(system) + j - 1] * (j > 0)]
+            yield is_semidefinite([[expect(a + b, factors) for a in basis] for b in basis])
+    yield all(expect((), indices) > 0 for indices in shape["positives"])
 
 
 def all_terms(system, count, d, most):
