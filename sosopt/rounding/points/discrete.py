@@ -13,6 +13,8 @@ from .projection import project
 
 # Multiplications spent on the grid and on one walk; about half a millisecond and a fraction of a second.
 _GRID_WORK, _WALK_WORK = 60_000, 10_000_000
+# A walk that has an objective never knows that it is done, so it gets less once it is feasible.
+_IMPROVING_WORK = 1_000_000
 _LARGEST_GRID = 2048
 # A box is already an answer, so a rational point in its place is sought only for tiny systems, and briefly.
 _CURVE_WORK, _CURVE_STEPS = 20_000, 5
@@ -86,13 +88,15 @@ def walk(land: Landscape, point: np.ndarray, goal: np.ndarray, random: np.random
     patience = min(_LEAST_PATIENCE + (movable if goal.any() else movable**2 // 5), _MOST_PATIENCE)
     barred_until, weights = np.where(land.discrete, 0, np.inf), np.ones(len(goal))
     best, best_score, best_step = point, (np.inf, np.inf), 0
+    enough = land.affordable(_IMPROVING_WORK, _LEAST_PATIENCE, _WALK_WORK)
     for step in range(land.affordable(_WALK_WORK, _LEAST_PATIENCE, 10 * (movable + patience))):
         values, sizes = land.evaluator.values(point[None])
         costs = _costs(land, values, sizes, slice(None))[0]
         score = costs.sum(), values[0] @ goal
         if score < (best_score[0], best_score[1] - NOISE * (sizes[0] @ goal)):
             best, best_score, best_step = point, score, step
-        if (score[0] == 0 and not goal.any()) or step - best_step > patience or land.expired:
+        is_done = best_score[0] == 0 and (not goal.any() or step > max(best_step, enough))
+        if is_done or step - best_step > patience or land.expired:
             break
         targets, changes, dearer = _moves(land, point, values, sizes, costs)
         gains = _by_variable(land, changes, goal)

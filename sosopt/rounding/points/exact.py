@@ -167,7 +167,8 @@ def _solved(land: Landscape, point: np.ndarray, ladder: Ladder, window: _Window)
 def _centre(land: Landscape, ladder: Ladder, rung: int, point: np.ndarray, moving: list[int]) -> list[fmpq]:
     centre = ladder.exact(rung)
     for variable in moving:
-        centre[variable] = fraction(point[variable])
+        # Rounding error in place of a zero would pass for a tiny coordinate, which needs a tinier box.
+        centre[variable] = fraction(point[variable] if abs(point[variable]) > NOISE * land.units[variable] else 0.0)
     return land.unshifted(centre)
 
 

@@ -12,6 +12,7 @@ from flint import fmpq
 from ...algebra import Polynomial, Relation, Rules, System
 from .evaluator import Evaluator
 from .scaling import scaled
+from .triangular import square_free
 
 # The error of a computed value, relative to the sum of its terms' absolute values: some ten roundings.
 NOISE = 2e-15
@@ -78,7 +79,8 @@ class Landscape:
         rules, indices = Rules(system), range(len(system.variables))
         by_rounding = {*rules.boolean.values(), *rules.sign.values()}
         kept = [c for i, c in enumerate(system.constraints) if c.degree and i not in by_rounding]
-        polynomials = [c.polynomial for c in kept] + ([] if objective is None else [objective])
+        polynomials = [square_free(c.polynomial) if c.relation is Relation.ZERO else c.polynomial for c in kept]
+        polynomials += [] if objective is None else [objective]
         binary = np.array([rules.is_binary(v) for v in indices])
         discrete = binary | ["integer" in variable.assumptions for variable in system.variables]
         floats = scaled(polynomials, np.where(discrete, 0, -np.inf), np.where(binary, 0, np.inf))

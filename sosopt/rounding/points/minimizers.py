@@ -21,7 +21,7 @@ from .search import PATIENT_STEPS, by_promise, constants_hold, find_point, own_s
 from .swarm import MOST_MINIMIZERS, basins, suits_swarm
 
 # Multiplications that one whole descent may take, and one evaluation for each of the descents that gain nothing.
-_DESCENT_WORK, _MISS_WORK = 5_000_000, 6_000
+_DESCENT_WORK, _MISS_WORK = 5_000_000, 4_000
 # A walk visits many basins, so one may be enough. Without a target, nothing shows that more starts would pay.
 _LEAST_MISSES, _LEAST_WALKS, _MOST_MISSES, _BLIND_DESCENTS = 3, 1, 7, 4
 # Minimisers this close, relative to their size, are the same one.
@@ -97,6 +97,8 @@ class _Search:
                 return
             if not self.attaining or self._is_promising(start):
                 misses -= not self._gains(start)
+            elif not land.free.any():
+                return
 
     def explore(self, given: np.ndarray) -> None:
         """Look for the target if it is not met, and for the minimisers that the given starts do not explain."""

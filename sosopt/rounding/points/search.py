@@ -100,7 +100,7 @@ def own_starts(land: Landscape, grid: np.ndarray, random: np.random.Generator) -
     # Simple points are often singular or symmetric, which would trap the iteration.
     points[: 2 * len(best) : 2] = best + 0.05 * random.standard_normal(best.shape)
     # At a high degree, Newton's method converges only from where the terms nearly balance.
-    points[-1] = np.where(land.binary, points[-1], land.balance)
+    points = np.vstack([points, np.copysign(land.balance, best[0])])
     return land.rounded(points, land.binary)
 
 

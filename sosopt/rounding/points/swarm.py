@@ -41,12 +41,14 @@ def basins(
         samples = centre + spread * random.standard_normal((land.affordable(_WORK, 0, size), len(centre)))
         samples = project(land, samples, _PROJECTION_STEPS)[0].points
         penalty = penalty or _Penalty.balanced(land, samples, spread)
-        found, values = penalty.descend(samples)
+        found, values, settled = penalty.descend(samples)
         low = values <= ceiling
+        # Descents that are still under way would each pass for a basin of their own.
+        low &= settled if len(ends) or (low & settled).any() else np.arange(len(low)) == np.nanargmin([*values, np.inf])
         ends, merits = np.vstack([ends, found[low]]), np.append(merits, values[low])
         leaders, hits = _clusters(ends[np.argsort(merits)], _SAME_BASIN * spread)
         isolated = len(leaders) <= MOST_MINIMIZERS and (2 * len(ends) < _SIZES[0] or hits.max() > 1)
-        if not isolated or (hits >= _ENOUGH_HITS).all():
+        if not isolated or len(ends) < 2 or (hits >= _ENOUGH_HITS).all():
             break
     return leaders, bool(isolated)
 
@@ -77,10 +79,11 @@ class _Penalty:
         typical = np.sort(slopes, axis=0)[len(samples) // 2]
         return _Penalty(land, spread, np.nan_to_num(_PENALTY * typical[-1] / typical**2, posinf=0.0))
 
-    def descend(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where trust-region Newton steps lead, and the least values that rounding errors allow there."""
+    def descend(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where trust-region Newton steps lead, the least values that rounding allows there, and which have settled."""
         points, (merits, gaps, noise) = points.copy(), self._merits(points)
         radii, live = np.full(len(points), 0.25), np.flatnonzero(np.isfinite(merits))
+        settled = np.zeros(len(points), bool)
         for _ in range(_STEPS):
             if not len(live) or self.land.expired:
                 break
@@ -91,8 +94,8 @@ class _Penalty:
             for kept, tried in zip((points, merits, gaps, noise), (trials, *outcome), strict=True):
                 kept[live[better]] = tried[better]
             radii[live] = np.where(better, np.maximum(radii[live], 2 * lengths), lengths / 4)
-            live = live[lengths > _ARRIVED]
-        return points, merits - noise
+            settled[live], live = lengths <= _SAME_BASIN, live[lengths > _ARRIVED]
+        return points, merits - noise, settled
 
     def _merits(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, sizes = self.land.evaluator.values(points)

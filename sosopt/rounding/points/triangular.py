@@ -19,6 +19,8 @@ from ...proofs.point import lexicographic
 _MOST_VARIABLES, _MOST_TERMS, _MOST_DEGREE = 8, 80, 24
 _BASIS_LIMITS = (24, 60, 1000)  # polynomials, terms, bits
 _ROUNDS = 4
+# Every equation of a large system is tried for repeated factors, and long ones seldom have any.
+_MOST_FACTORED_TERMS = 10
 # A singular zero is found to a root of the float precision, so "vanishes" must be this lenient.
 _VANISHING = fmpq(1, 10**4)
 
@@ -41,6 +43,17 @@ def triangular(
             converted = [from_lexicographic(polynomial, variables) for polynomial in basis]
             return {min(equation.variables, key=variables.index): equation for equation in converted}
     return None
+
+
+def square_free(equation: Polynomial) -> Polynomial:
+    """An equation with the same zeros and no repeated factor, which would make them singular."""
+    if equation.degree < 2 or len(equation) > _MOST_FACTORED_TERMS:
+        return equation
+    variables = sorted(equation.variables)
+    factors = lexicographic([equation], variables)[0].factor_squarefree()[1]
+    if all(power == 1 for _, power in factors):
+        return equation
+    return Polynomial.product(from_lexicographic(factor, variables) for factor, _ in factors)
 
 
 def _groebner(polynomials: list[fmpq_mpoly]) -> list[fmpq_mpoly]:
