@@ -8,7 +8,8 @@ from sympy import Eq, Ne, Rational
 
 from sosopt.algebra import Constraint, Polynomial, Question, Relation, Rules, System, Variable
 from sosopt.algebra.symbolic import read_statement
-from sosopt.rounding.points import find_minimizers, find_point, starts_from_moments
+from sosopt.proofs import Point
+from sosopt.rounding.points import find_minimizers, find_point, is_stationary, starts_from_moments
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -107,6 +108,10 @@ def test_rational_solutions(constraints):
         [Eq(x**2, 2 * 10**800)],
         [Eq((x**2 - 2 * 10**30) ** 2 * (x**2 + 10**30), 0)],
         [Eq(q**2 + x**2, 3), 2 * q > 3],
+        [Eq(x**1000, 3)],
+        [Eq(x**1000, 10**50)],
+        [Eq(x**2, 2), x > Rational(14142135623730950488, 10**19)],
+        [Eq(x**2 + y**2, 3), Eq(x * y, 1), Eq(3 * x + z, y + 10**6)],
     ],
 )
 def test_irrational_solutions_get_a_box(constraints):
@@ -130,6 +135,39 @@ def test_irrational_solutions_get_a_box(constraints):
 )
 def test_infeasible_systems_have_no_point(constraints):
     assert solution(constraints) is None
+
+
+def test_linear_equations_are_solved_whatever_their_conditioning():
+    unknowns = sympy.symbols("u0:16")
+    assert solution([Eq(sum(u / (a + b + 1) for a, u in enumerate(unknowns)), 1) for b in range(16)]).is_rational
+
+
+def test_a_repeated_factor_does_not_make_a_large_system_singular():
+    chain = [(variable(v) ** 3 + variable(v) - variable(v + 1) - 1, "=") for v in range(20)]
+    system = system_of(21, [*chain, (variable(20) ** 2, "=")])
+    assert find_point(system, [np.ones(21)]).check(system)
+
+
+@pytest.mark.parametrize(
+    ("objective", "constraints", "centre", "expected"),
+    [
+        (x**2 + y**2, [Eq(123 * x + 98 * y, 101)], [(12423, 24733), (9898, 24733)], True),
+        (x**2 + y**2, [Eq(x + 2 * y, 1)], [(1, 3), (1, 3)], False),
+        (x, [x**2 <= 2], [(-7, 5)], False),
+        (x, [x**3 >= y**2], [(0, 1), (0, 1)], True),
+        (i + x**2, [2 * i >= 1], [(1, 1), (0, 1)], True),
+    ],
+)
+def test_exact_minimisers_are_told_from_roundings(objective, constraints, centre, expected):
+    statement = read_statement(Question.MINIMIZE, constraints, objective)
+    point = Point(tuple(fmpq(*value) for value in centre))
+    assert is_stationary(statement.system, statement.objective, point) == expected
+
+
+def test_a_target_keeps_the_search_going_past_a_local_minimum():
+    statement = read_statement(Question.MINIMIZE, [], (x - 1) ** 2 * (x + 2) ** 2 * 10 + (x + 2) ** 2)
+    points = find_minimizers(statement.system, statement.objective, [np.ones(1)], target=fmpq(1, 10**6))
+    assert [point.coordinates() for point in points] == [[-2]]
 
 
 def test_starts_come_first_and_useless_ones_do_no_harm():

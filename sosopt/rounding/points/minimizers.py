@@ -108,8 +108,10 @@ class _Search:
                 self.follow(simple_points(land, self.random)[0] if self.attaining else self.own_starts(given))
             return
         if not self.attaining:
-            self._swarm(own := self.own_starts(given))
-            self.follow(own[: 0 if self.attaining else _LEAST_MISSES])
+            own = self.own_starts(given)
+            self.follow(np.vstack([self._completed(given[-1:]), own[:1]]))
+            if not self.attaining:
+                self._swarm(own)
         if self.attaining and not all(self._is_near(start, self.attaining, _ATOM) for start in given):
             self._swarm(np.vstack([given, *self.attaining]))
 
@@ -121,6 +123,13 @@ class _Search:
             near = np.resize(given, starts[1::3].shape)
             starts[1::3] = near + np.maximum(np.abs(near), land.units) * self.random.standard_normal(near.shape) / 2
         return land.rounded(starts, land.binary)
+
+    def _completed(self, starts: np.ndarray) -> np.ndarray:
+        """The starts that can be made feasible without moving the objective's variables, whose moments are best."""
+        land = self.land
+        held = np.isin(np.arange(len(land.units)), list(land.polynomials[-1].variables))
+        survey, arrived = project(land.freezing(held), starts, PATIENT_STEPS)
+        return survey.points[arrived & (survey.points != starts).any(axis=1)]
 
     def checked(self) -> list[Point]:
         """All that meet the target, and failing that the best. With no target, all."""

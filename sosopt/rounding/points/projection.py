@@ -44,16 +44,17 @@ def project(
         if enough(arrived) or not land.free.any() or land.expired:
             return survey, arrived
         weights = np.maximum(land.equal | short, _MENDED_WEIGHT * was_short) / (survey.norms + TINY)
-        targets = np.minimum(np.maximum(gaps * weights, -1.0), 1.0) * ~arrived[:, None]
+        targets = gaps * weights * ~arrived[:, None]
         distances = np.sqrt((targets**2).sum(axis=1))
-        least = np.fmin.reduce(np.sqrt(((gaps * weights)[~arrived] ** 2).sum(axis=1)))
+        least = np.fmin.reduce(distances[~arrived])
         progress = least < (_APPROACHING if least > 1 else _CONVERGING) * record
         steps, record = steps - int(not progress), min(record, least)
         if steps < 0:
             return survey, arrived
         caution = np.where(distances <= before, np.maximum(caution / 2, _CAUTION), caution * _CAUTION_GROWTH)
-        moves = _moves(land, survey, weights, targets, caution * np.minimum(distances, 1.0) ** 2 + REGULARISATION)
-        if not (np.abs(moves).max(axis=1) > _STALLED * distances).any() and (short >= was_short).all():
+        targets, aims = np.clip(targets, -1.0, 1.0), np.minimum(distances, 1.0)
+        moves = _moves(land, survey, weights, targets, caution * aims**2 + REGULARISATION)
+        if not (np.abs(moves).max(axis=1) > _STALLED * aims).any() and (short >= was_short).all():
             return survey, arrived
         points, was_short, before = points + moves * survey.reach, short, distances
 

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 from flint import fmpq
 
-from ...algebra import System
+from ...algebra import Relation, System
 from ...proofs.point import Point
 from .affine import Elimination
 from .descent import descend
@@ -37,10 +37,13 @@ def find_point(system: System, starts: Sequence[np.ndarray] = (), deadline: floa
     """
     elimination = Elimination.of(system)
     point = _solution(elimination.system, starts, deadline)
-    if point is None or not elimination.images:
+    if not elimination.images:
         return point
-    lifted = elimination.lift(point)
-    return lifted if lifted.satisfies(system) else _solution(system, starts, deadline)
+    if point is not None and (point := elimination.lift(point)).satisfies(system):
+        return point
+    # Starts that may leave the linear equations get round barriers between the roots of the others.
+    has_roots = any(c.relation is Relation.ZERO and c.degree for c in elimination.system.constraints)
+    return _solution(system, starts, deadline) if has_roots else None
 
 
 def _solution(system: System, starts: Sequence[np.ndarray], deadline: float) -> Point | None:

@@ -15,9 +15,11 @@ from .projection import project
 
 MOST_MINIMIZERS = 64
 # Every step diagonalises a dense Hessian for each start, and evaluates all its terms.
-_MOST_VARIABLES, _WORK = 16, 600_000
+_MOST_VARIABLES, _WORK = 16, 800_000
 # The swarm grows through these sizes until each basin has been hit so often that another is unlikely.
-_SIZES, _ENOUGH_HITS = (48, 256, 1024), 5
+_SIZES, _ENOUGH_HITS = (64, 256, 1024), 5
+# Solvers give outlying minimisers almost no weight, so samples reach these multiples of the spread in turn.
+_TAILS = (1.0, 2.0, 5.0, 12.0)
 _STEPS, _PROJECTION_STEPS = 40, 6
 # Beside slopes near 1, this weight leaves a penalised minimum within a hundredth of the spread of the true one.
 _PENALTY = 100.0
@@ -37,10 +39,14 @@ def basins(
 ) -> tuple[np.ndarray, bool]:
     """A point near each minimum that may be below `ceiling`, lowest first, and whether they are isolated."""
     ends, merits, penalty = np.zeros((0, len(centre))), np.zeros(0), None
+    origins = centre[None]
     for size in _SIZES:
-        samples = centre + spread * random.standard_normal((land.affordable(_WORK, 0, size), len(centre)))
-        samples = project(land, samples, _PROJECTION_STEPS)[0].points
-        penalty = penalty or _Penalty.balanced(land, samples, spread)
+        shape = land.affordable(_WORK, 0, size), len(centre)
+        deviations = spread * random.standard_normal(shape) * np.resize(_TAILS, shape[0])[:, None]
+        samples = project(land, origins[random.integers(len(origins), size=shape[0])] + deviations, _PROJECTION_STEPS)[
+            0
+        ].points
+        penalty = penalty or _Penalty.balanced(land, samples[:: len(_TAILS)], spread)
         found, values, settled = penalty.descend(samples)
         low = values <= ceiling
         # Descents that are still under way would each pass for a basin of their own.
@@ -50,12 +56,14 @@ def basins(
         isolated = len(leaders) <= MOST_MINIMIZERS and (2 * len(ends) < _SIZES[0] or hits.max() > 1)
         if not isolated or len(ends) < 2 or (hits >= _ENOUGH_HITS).all():
             break
+        origins = leaders
     return leaders, bool(isolated)
 
 
 def _clusters(points: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first point of each cluster and its size, for no more clusters than it takes to be too many."""
-    leaders, hits, count = [], [], points.shape[1]
+    leaders: list[np.ndarray] = []
+    hits, count = [], points.shape[1]
     while len(points) and len(leaders) <= MOST_MINIMIZERS:
         near = (np.abs(points - points[0]) <= radius).all(axis=1)
         leaders.append(points[0])
