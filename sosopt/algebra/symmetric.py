@@ -130,11 +130,12 @@ class SymmetricSystem:
         if (cube := Cube.of(system)) is None:
             return None
         constraints = []
-        for constraint in system.constraints:
+        # The claim or objective is last, and the likeliest to end the look at once.
+        for constraint in reversed(system.constraints):
             if (polynomial := cube.in_total(constraint.polynomial)) is None:
                 return None
             constraints.append(Constraint(sparse(polynomial), constraint.relation))
-        return SymmetricSystem(system, cube, tuple(constraints))
+        return SymmetricSystem(system, cube, tuple(reversed(constraints)))
 
     def derived(self, facts: int) -> System:
         """The system in t: the constraints in their own places, then the first few of `Cube.facts`."""

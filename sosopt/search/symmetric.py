@@ -13,7 +13,7 @@ from itertools import islice
 from flint import fmpq
 
 from ..algebra import Question, Statement, clock
-from ..algebra.symmetric import SymmetricSystem
+from ..algebra.symmetric import Cube, SymmetricSystem
 from ..proofs import Point, RelaxationSummary, Result, Status
 from ..proofs.symmetric import OrbitMoments, SymmetricExpectation, symmetric_form
 from ..rounding.univariate import orbit_expectation
@@ -24,13 +24,15 @@ from .symmetric_bounds import Bounding
 
 # Up to this many variables every dense relaxation is small, and its proofs read better than those in t.
 _FEW_VARIABLES = 6
+# Past this degree a solution comes with its own moments, since checking those of its orbit would take seconds.
+_HIGHEST_UNIFORM_DEGREE = 120
 
 Strategy = Callable[[Statement, Options], Result]
 
 
 def by_symmetry(statement: Statement, options: Options, general: Strategy) -> Result:
     """The answer in the sum of the variables if the statement is fully symmetric, and otherwise the general one."""
-    if options.symmetry == "none" or SymmetricSystem.of(statement.opposed(fmpq())) is None:
+    if options.symmetry == "none" or not (Cube.of(statement.system) and SymmetricSystem.of(statement.opposed(fmpq()))):
         return general(statement, options)
     if len(statement.system.variables) > _FEW_VARIABLES:
         return solve_symmetric(statement, options)
@@ -57,14 +59,13 @@ def _certified(statement: Statement, status: Status, proof: Attempt) -> Result:
 def _settle(statement: Statement, symmetric: SymmetricSystem, options: Options) -> Result:
     proving = statement.question is Question.PROVE
     if solutions := symmetric.solutions():
-        degree, cube = asked_degree(statement, options), symmetric.cube
-        orbits = OrbitMoments([a(cube.total(solutions[0])) for a in islice(cube.averages(), degree + 1)])
+        degree = asked_degree(statement, options)
         return Result(
             statement,
             Status.DISPROVED if proving else Status.FEASIBLE,
             degree,
-            expectation=SymmetricExpectation(symmetric.original, degree, orbits),
-            witnesses=(Point(cube.point(solutions[0])),),
+            expectation=_uniform(symmetric, solutions[0], degree) if degree <= _HIGHEST_UNIFORM_DEGREE else None,
+            witnesses=(Point(symmetric.cube.point(solutions[0])),),
             relaxation=RelaxationSummary(reductions=(FULL_SYMMETRY,)),
         )
     (climb := Climb(symmetric, options)).run()
@@ -73,6 +74,13 @@ def _settle(statement: Statement, symmetric: SymmetricSystem, options: Options) 
     assert climb.failure is not None
     result = _unsettled(statement, Status.NOT_PROVED if proving else Status.NOT_REFUTED, climb.failure, options)
     return replace(result, reason=reasons.joined(result.reason, climb.ending))
+
+
+def _uniform(symmetric: SymmetricSystem, ones: int, degree: int) -> SymmetricExpectation:
+    """The mean over all points with so many ones."""
+    cube = symmetric.cube
+    orbits = [average(cube.total(ones)) for average in islice(cube.averages(), degree + 1)]
+    return SymmetricExpectation(symmetric.original, degree, OrbitMoments(orbits))
 
 
 def _unsettled(statement: Statement, status: Status, last: Attempt, options: Options) -> Result:
