@@ -73,8 +73,8 @@ class Echelon(Generic[Label]):
                 add_multiple(remaining, -factor * scale, earlier)
         return coefficients
 
-    def normal_forms(self) -> dict[int, Vector]:
-        """For each pivot, the vector without pivots that equals it modulo the span."""
+    def normal_forms(self, most_work: float) -> dict[int, Vector] | None:
+        """For each pivot, the vector without pivots that equals it modulo the span; None if that is too much work."""
         forms: dict[int, Vector] = {}
         for pivot in sorted(self.tails):
             check_time()
@@ -82,5 +82,8 @@ class Echelon(Generic[Label]):
             form = {key: -value for key, value in tail.items() if key not in forms}
             for key in tail.keys() & forms.keys():
                 add_multiple(form, -tail[key], forms[key])
+                self.work += len(forms[key])
+            if self.work > most_work:
+                return None
             forms[pivot] = form
         return forms

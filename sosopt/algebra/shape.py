@@ -31,6 +31,7 @@ class Shape:
     squares: tuple[tuple[tuple[int, ...], np.ndarray], ...]  # inequalities, and monomials of the bases
     multiples: tuple[tuple[int, np.ndarray], ...]  # an equation that is no rule, and its multiplier's monomials
     positives: tuple[tuple[int, ...], ...]  # the candidates for M
+    is_sparse: bool = False
 
     def monomials(self, rules: Rules) -> np.ndarray:
         """The table of all reduced monomials that the terms can have."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +14,8 @@ from .polynomial import ZERO
 
 # FLINT's dense elimination takes over once the sparse one has done this much work for each cell of the matrix.
 _WORK_PER_CELL, _LEAST_WORK, _MOST_CELLS = 2, 100_000, 20_000_000
+# Elimination that is to stay sparse may do this much work, and give coefficients that floats can still use.
+_WORK_PER_TERM, _MOST_GROWTH = 20, 1000
 _PRIME = 2**61 - 1
 
 
@@ -37,16 +38,27 @@ class Span(Protocol):
         """Completes a functional, given on the other keys or 0, so that it vanishes on the span."""
 
 
-def span_of(vectors: Sequence[Vector]) -> Span:
+class FillError(Exception):
+    """Elimination was to stay sparse and well conditioned, and did not."""
+
+
+def span_of(vectors: Sequence[Vector], stay_sparse: bool = False) -> Span:
     """Sparse elimination, which suits structured equations, unless it fills in."""
     cells = len(vectors) * len(set().union(*vectors))
     budget = max(_LEAST_WORK, _WORK_PER_CELL * cells) if cells <= _MOST_CELLS else np.inf
+    if stay_sparse:
+        budget = _LEAST_WORK + _WORK_PER_TERM * sum(map(len, vectors))
     echelon: Echelon[int] = Echelon()
     for position, vector in enumerate(vectors):
         echelon.insert(vector, position)
         if echelon.work > budget:
+            if stay_sparse:
+                raise FillError
             return _DenseSpan(vectors)
-    return _SparseSpan(echelon)
+    forms = echelon.normal_forms(budget if stay_sparse else np.inf)
+    if forms is None or (stay_sparse and any(abs(v) > _MOST_GROWTH for form in forms.values() for v in form.values())):
+        raise FillError
+    return _SparseSpan(echelon, forms)
 
 
 def independent_columns(matrix: np.ndarray) -> list[int]:
@@ -57,13 +69,9 @@ def independent_columns(matrix: np.ndarray) -> list[int]:
 
 
 class _SparseSpan:
-    def __init__(self, echelon: Echelon[int]) -> None:
-        self._echelon = echelon
+    def __init__(self, echelon: Echelon[int], forms: dict[int, Vector]) -> None:
+        self._echelon, self._forms = echelon, forms
         self.pivots = frozenset(echelon.tails)
-
-    @cached_property
-    def _forms(self) -> dict[int, Vector]:
-        return self._echelon.normal_forms()
 
     def normal_form(self, pivot: int) -> Vector:
         return self._forms[pivot]

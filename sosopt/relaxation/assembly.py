@@ -10,12 +10,13 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..algebra import Polynomial, RationalMatrix, Rules
+from ..algebra import Polynomial, RationalMatrix, Rules, System
 from ..algebra.clock import check_time, stage
 from ..algebra.echelon import Vector
 from ..algebra.matrix import common_denominator
 from ..algebra.monomials import multiply
 from ..algebra.shape import Shape
+from ..algebra.span import FillError
 from ..algebra.system import beyond
 from ..sdp import Cone, triangle
 from .quotient import Quotient
@@ -31,6 +32,7 @@ class Block:
 
     The basis is `monomials` or, on a face, the combinations of them in the rows of `frame`.
     A strict block is a candidate for M: its basis is 1, and its factors may repeat.
+    A block with a `cofactor` has the basis 1 and stands for that multiple of an equation, its only factor.
     """
 
     index: int  # its place in the shape, which its faces keep
@@ -38,9 +40,14 @@ class Block:
     monomials: np.ndarray
     frame: RationalMatrix | None = None
     strict: bool = False
+    cofactor: Polynomial | None = None
 
     def __len__(self) -> int:
         return len(self.monomials if self.frame is None else self.frame)
+
+    def factor(self, system: System) -> Polynomial:
+        product = system.product(self.factors)
+        return product if self.cofactor is None else product * self.cofactor
 
     def subset(self, kept: np.ndarray) -> Block:
         if self.frame is None:
@@ -117,7 +124,7 @@ class Relaxation:
         """For each block: its keys, which one each monomial·monomial·term has, and the terms' coefficients."""
         order, described = self.quotient.order, []
         for block in self.blocks:
-            terms = self.quotient.system.product(block.factors).terms
+            terms = block.factor(self.quotient.system).terms
             squares = order.products(block.monomials, block.monomials)
             keys = self.quotient.keys(order.products(squares, order.rows(terms)))
             size = len(block.monomials)
@@ -125,6 +132,11 @@ class Relaxation:
             places = places.reshape(size, size, len(terms))
             described.append((keys.tolist(), places, *common_denominator(terms.values())))
         return described
+
+    @cached_property
+    def has_cofactors(self) -> bool:
+        """Whether some equations are blocks. The moments then have no interior, and cannot be rounded."""
+        return any(block.cofactor is not None for block in self.blocks)
 
     def coefficients(self, vector: Vector) -> np.ndarray:
         """A reduced polynomial by the columns of `full_matrix`."""
@@ -197,11 +209,11 @@ def _congruence(size: int, frame: RationalMatrix | None) -> sparse.coo_array:
     values = floats[row, column][first] * floats[row, column][second]
     values *= np.where(a == b, 1, np.sqrt(2)) / np.where(i == j, 1, np.sqrt(2))
     rank = len(floats)
-    places = (_packed_position(rank, a, b), _packed_position(size, i, j))
+    places = (packed_position(rank, a, b), packed_position(size, i, j))
     return sparse.coo_array((values, places), shape=(rank * (rank + 1) // 2, size * (size + 1) // 2))
 
 
-def _packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return rows * (2 * size - rows - 1) // 2 + columns
 
 
@@ -214,12 +226,22 @@ def _product(left: sparse.coo_array, right: sparse.csr_array) -> sparse.csr_arra
 
 @stage("assembly")
 def assemble(rules: Rules, shape: Shape, free_constant: bool = False, symmetry: Symmetry | None = None) -> Relaxation:
-    quotient = Quotient(rules, shape)
-    one = np.zeros((1, 0), np.int32)
+    one, equations = np.zeros((1, 0), np.int32), []
+    try:
+        quotient = Quotient(rules, shape)
+    except FillError:
+        # Equations on a network are too costly to eliminate exactly. Each multiple becomes two inequalities.
+        quotient, symmetry = Quotient(rules, replace(shape, multiples=())), None
+        equations = [
+            Block(-1, (index,), one, cofactor=Polynomial.term(monomial, sign))
+            for index, rows in shape.multiples
+            for monomial in quotient.order.tuples(rows)
+            for sign in (1, -1)
+        ]
     blocks = [Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)]
     # A block that is only a multiple of some M would repeat it.
     positives = set(shape.positives) - {()}
-    blocks = [block for block in blocks if block.factors not in positives or block.monomials.size]
+    blocks = [block for block in blocks if block.factors not in positives or block.monomials.size] + equations
     blocks += [Block(k, factors, one, strict=True) for k, factors in enumerate(shape.positives, len(shape.squares))]
     return replace(assemble_blocks(quotient, blocks, free_constant), symmetry=symmetry)
 
@@ -232,8 +254,8 @@ def assemble_blocks(quotient: Quotient, blocks: Sequence[Block], free_constant: 
     tables, values, counts = [], [np.zeros(0)], [np.zeros(1, int)]
     for block in blocks:
         check_time()
-        if block.factors not in factors:
-            terms = quotient.system.product(block.factors).terms
+        if block.factors not in factors or block.cofactor is not None:
+            terms = block.factor(quotient.system).terms
             factors[block.factors] = order.rows(terms), np.array([float(value) for value in terms.values()])
         factor, coefficients = factors[block.factors]
         rows, columns, weights = triangle(len(block))

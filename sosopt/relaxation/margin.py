@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..sdp import SDP
+from ..sdp import SDP, Outcome
 from ..sdp.blocks import least_eigenvalue
 from .assembly import Relaxation
 from .programs import LARGE_ENTRIES, Pair, run
@@ -15,12 +15,13 @@ from .symmetry.reduction import reduced
 NOISE = 1e-13
 # Faces show only in very accurate solutions. Large programs first try for an interior point, which is cheaper.
 _FACE_TOLERANCE = 1e-12
-_LARGE_TOLERANCES = (1e-5, 1e-9)
+_LARGE_TOLERANCES = (1e-4, 1e-9)
 # Tiny programs start with what the quickest solver gives, since their faces are mostly simple.
 _TINY_ENTRIES, _TINY_TOLERANCE = 300, 1e-7
 # Weights on M, relative to the largest entry, that plainly are or are not zero. Others must show their trend.
 _PLAIN_WEIGHT, _NO_WEIGHT = 0.05, 1e-8
 _FADING = 0.4
+_TRUSTED_ERROR = 1e-5
 
 
 class MarginProgram:
@@ -123,6 +124,12 @@ def moment_margin(relaxation: Relaxation, moments: np.ndarray) -> float:
     """The least eigenvalue of the moment matrices, less what floating point cannot resolve."""
     noise = NOISE * (abs(relaxation.full_matrix) @ np.abs(moments)).max(initial=0)
     return least_eigenvalue(relaxation.cone, relaxation.full_matrix @ moments) - noise
+
+
+def is_trustworthy(relaxation: Relaxation, pair: Pair) -> bool:
+    """Whether a margin solve got far enough for a lack of weight on M to mean anything."""
+    solved = pair.solution.outcome in (Outcome.SOLVED, Outcome.INACCURATE) and pair.solution.error < _TRUSTED_ERROR
+    return solved or moment_margin(relaxation, pair.moments) > 0
 
 
 def has_weight_on_m(relaxation: Relaxation, pair: Pair, solver: str) -> bool:

@@ -22,7 +22,7 @@ from ..algebra.span import Span, span_of
 VANISHED = -1  # stands for the key of a monomial that the rules make zero
 
 
-class _Multiple(NamedTuple):
+class Multiple(NamedTuple):
     degree: int
     equation: int
     monomial: Monomial
@@ -35,17 +35,17 @@ class Quotient:
     def __init__(self, rules: Rules, shape: Shape) -> None:
         self.rules, self.system = rules, rules.system
         self.order = ranking(len(self.system.variables), shape.degree)
-        self._multiples = sorted(self._multiples_in(shape), key=lambda multiple: multiple.degree)
-        self._vectors = [multiple.vector for multiple in self._multiples]
-        self._span = span_of(self._vectors)
+        self.multiples = sorted(self._all_multiples_in(shape), key=lambda multiple: multiple.degree)
+        self.relations = [multiple.vector for multiple in self.multiples]
+        self._span = span_of(self.relations, shape.is_sparse)
         self._spans_by_degree: dict[int, Span] = {}
 
-    def _multiples_in(self, shape: Shape) -> Iterator[_Multiple]:
+    def _all_multiples_in(self, shape: Shape) -> Iterator[Multiple]:
         for index, rows in shape.multiples:
             equation = self.system.constraints[index].polynomial
             for monomial, vector in zip(self.order.tuples(rows), self._shifts(rows, equation), strict=True):
                 if vector:
-                    yield _Multiple(len(monomial) + equation.degree, index, monomial, vector)
+                    yield Multiple(len(monomial) + equation.degree, index, monomial, vector)
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
         """The key of each monomial once the rules have reduced it."""
@@ -86,8 +86,8 @@ class Quotient:
     def cofactors(self, polynomial: Polynomial) -> dict[int, Polynomial]:
         """Multipliers with polynomial = Σ multiplier·equation, for a polynomial that reduces to zero."""
         terms: dict[int, dict[Monomial, fmpq]] = {}
-        for position, value in self._span.express(self._vector(polynomial)).items() if self._vectors else ():
-            multiple = self._multiples[position]
+        for position, value in self._span.express(self._vector(polynomial)).items() if self.relations else ():
+            multiple = self.multiples[position]
             terms.setdefault(multiple.equation, {})[multiple.monomial] = value
         cofactors = {index: Polynomial(multiplier) for index, multiplier in terms.items()}
         multiples = (q * -self.system.constraints[index].polynomial for index, q in cofactors.items())
@@ -111,11 +111,11 @@ class Quotient:
 
         Only relations of at most the basis's degree count: they can multiply any base within the shape.
         """
-        if not self._multiples:
+        if not self.multiples:
             return basis
         degree = int(self.order.degrees(basis).max(initial=0))
         if degree not in self._spans_by_degree:
-            self._spans_by_degree[degree] = span_of([m.vector for m in self._multiples if m.degree <= degree])
+            self._spans_by_degree[degree] = span_of([m.vector for m in self.multiples if m.degree <= degree])
         span, keys = self._spans_by_degree[degree], self.order.keys(basis).tolist()
         present = set(keys)
         return basis[[key not in span.pivots or not span.float_form(key).keys() <= present for key in keys]]
@@ -124,8 +124,8 @@ class Quotient:
         """A smaller quotient, with m·polynomial = 0 for each (table of m, polynomial). It gives no cofactors."""
         smaller = copy(self)
         added = (vector for rows, polynomial in relations for vector in self._shifts(rows, polynomial))
-        smaller._vectors = [*self._vectors, *filter(None, added)]
-        smaller._span = span_of(smaller._vectors)
+        smaller.relations = [*self.relations, *filter(None, added)]
+        smaller._span = span_of(smaller.relations)
         return smaller
 
     def with_system(self, system: System) -> Quotient:

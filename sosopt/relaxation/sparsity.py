@@ -67,8 +67,14 @@ class SparseShapes:
             nearby = min((homes[variable] for variable in scopes[i]), key=len, default=[])
             hosts = [clique for clique in nearby if scopes[i].issubset(clique)] if room else []
             terms = [_Term((i,), clique, room) for clique in hosts] or [_Term((i,), (), 0)]
-            # An equation costs no block, and in each clique that holds it, it keeps the moments from being singular.
-            (self._multiples if i in equations else self._squares).extend(terms if i in equations else terms[:1])
+            if i in equations:
+                self._multiples += terms  # they cost no block, and keep the moments of each clique regular
+            else:
+                self._squares.append(terms[0])
+
+    @property
+    def _has_inequalities(self) -> bool:
+        return len(self._squares) > len(self.cliques)
 
     def fits(self) -> bool:
         """Whether the whole bases of the cliques are within the limit on entries."""
@@ -94,7 +100,7 @@ class SparseShapes:
         for (index,), rows in multiples:
             tables[index].append(rows)
         merged = tuple((index, np.unique(self._order.stack(parts), axis=0)) for index, parts in tables.items())
-        return Shape(self._degree, 1, tuple(squares), merged, self._positives)
+        return Shape(self._degree, 1, tuple(squares), merged, self._positives, is_sparse=True)
 
     def correlative(self) -> Shape:
         squares = ((term.factors, self._basis(term)) for term in self._squares)
@@ -112,14 +118,35 @@ class SparseShapes:
         support = np.unique(np.append(self._keys(given), -1))
         for step in count():
             squares = list(self._split(bases, support))
-            multiples = [(factors, rows[self._meets(rows, factors, support)]) for factors, rows in multipliers]
-            yield self._shape(_maximal(squares + first, order.count), multiples)
+            squares = _maximal(squares + first, order.count)
+            # A lone square times an inequality can be used only if plain squares can cancel its terms.
+            plain = (
+                self._produced([square for square in squares if not square[0]]) if self._has_inequalities else support
+            )
+            squares = [
+                (factors, rows)
+                for factors, rows in squares
+                if len(rows) > 1
+                or not factors
+                or self._meets(np.repeat(rows, 2, axis=1), factors, plain).all()
+                or rows.min(initial=order.count) == order.count
+            ]
+            # Only a multiple whose terms all meet a sum of squares is of use, but each equation itself stays.
+            produced = self._produced(squares) if multipliers or step else support
+            multiples = [
+                (factors, rows[self._meets(rows, factors, produced).all(axis=1) | (order.degrees(rows) == 0)])
+                for factors, rows in multipliers
+            ]
+            yield self._shape(squares, multiples)
             if step:
-                produced = [self._times(order.products(rows, rows), factors) for factors, rows in squares]
-                produced += [self._times(rows, factors) for factors, rows in multiples]
+                touched = (self._times(rows[self._meets(rows, f, support).any(axis=1)], f) for f, rows in multipliers)
+                support = np.unique(np.concatenate([support, produced, *map(self._keys, touched)]))
             else:
-                produced = [np.repeat(order.stack(bases[: len(self.cliques)]), 2, axis=1)]
-            support = np.union1d(support, self._keys(order.stack(produced)))
+                support = np.union1d(support, self._keys(np.repeat(order.stack(bases[: len(self.cliques)]), 2, axis=1)))
+
+    def _produced(self, squares: list[Table]) -> np.ndarray:
+        tables = [self._times(self._order.products(rows, rows), factors) for factors, rows in squares]
+        return np.unique(np.append(self._keys(self._order.stack(tables)), -1))
 
     def _keys(self, rows: np.ndarray) -> np.ndarray:
         rows, alive = self._rules.reduce_rows(rows, self._order)
@@ -129,10 +156,10 @@ class SparseShapes:
         return self._order.products(rows, self._order.rows(self._system.product(factors).terms)) if factors else rows
 
     def _meets(self, rows: np.ndarray, factors: tuple[int, ...], support: np.ndarray) -> np.ndarray:
-        """Which monomials, times the factors, have a term that occurs."""
+        """For each monomial, which terms of its product with the factors are in the support."""
         keys = self._keys(self._times(rows, factors))
         found = support[np.minimum(np.searchsorted(support, keys), len(support) - 1)] == keys
-        return found.reshape(len(rows), len(keys) // max(len(rows), 1)).any(axis=1)
+        return found.reshape(len(rows), len(keys) // max(len(rows), 1))
 
     def _split(self, bases: list[np.ndarray], support: np.ndarray) -> Iterator[Table]:
         # Bases of one shape, with the same factors, are looked up together.
@@ -144,7 +171,7 @@ class SparseShapes:
             stack = np.array(group)
             pairs = np.concatenate(np.broadcast_arrays(stack[:, :, None], stack[:, None, :]), axis=3)
             pairs = np.sort(pairs.reshape(len(group) * size * size, 2 * width), axis=1)
-            graphs = self._meets(pairs, factors, support).reshape(len(group), size, size)
+            graphs = self._meets(pairs, factors, support).any(axis=1).reshape(len(group), size, size)
             for basis, graph in zip(group, np.packbits(graphs, axis=2, bitorder="little"), strict=True):
                 yield from ((factors, basis[clique]) for clique in _term_cliques(graph.tobytes(), size))
 

@@ -12,7 +12,7 @@ from flint import fmpq
 from ..algebra.clock import stage
 from ..algebra.rationals import exactly, simplest_between
 from ..relaxation.assembly import Relaxation
-from ..relaxation.margin import has_weight_on_m, solve_margin
+from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
 from ..relaxation.programs import LARGE_ENTRIES, BoundProgram, Pair
 from ..relaxation.zoom import zoom, zoom_cost
 from ..sdp import Outcome
@@ -26,6 +26,7 @@ _TOLERANCE = 1e-8
 _TIGHT_TOLERANCE, _TIGHT_LARGE_TOLERANCE = 1e-12, 1e-10
 # Rounded Gram matrices stay this far inside the cone, relative to their largest entry.
 _CLEARANCE = 1e-12
+_MODEST_SIZE = 100
 _SMALL_ENTRIES = 1_000
 _MOST_ZOOMS, _MOST_ZOOM_COST = 3, 3_000_000
 # A rational is taken for the optimum if chance would put one so simple this near with at most this probability.
@@ -52,7 +53,7 @@ class BoundSearch:
         self._attained: Attained | None = None
         self.is_sharp = False  # the bound is the relaxation's optimum itself
         self.is_final = False  # no other coordinates could improve it noticeably
-        self.failure = ""
+        self.is_undecided = False  # there is no bound, but no sign either that none exists
         self._solve_on(relaxation)
 
     def _solve_on(self, relaxation: Relaxation) -> None:
@@ -66,8 +67,13 @@ class BoundSearch:
         return self._centre
 
     @property
-    def _has_optimum(self) -> bool:
+    def has_optimum(self) -> bool:
         return self.pair.solution.outcome in (Outcome.SOLVED, Outcome.INACCURATE)
+
+    def _is_plainly_finite(self) -> bool:
+        """The stray value of a program without an optimum comes with Gram matrices or moments that blow up."""
+        size = max(np.abs(self.pair.grams).max(), np.abs(self.pair.moments).max())
+        return self.has_optimum and self.pair.solution.error < 1e-5 and size < _MODEST_SIZE
 
     def value(self, identity: Identity) -> fmpq:
         assert identity.bound is not None
@@ -76,7 +82,7 @@ class BoundSearch:
     def ours(self, value: fmpq) -> fmpq:
         return (value - self._offset) / self._unit
 
-    def _float_optimum(self) -> tuple[fmpq, fmpq]:
+    def float_optimum(self) -> tuple[fmpq, fmpq]:
         """The solver's value, and how far off it may be."""
         low, high = self._program.values(self.pair)
         error = abs(high - low) + max(self.pair.solution.error, 1e-12) * (1 + abs(high))
@@ -84,12 +90,17 @@ class BoundSearch:
 
     def estimate(self) -> fmpq | None:
         """The floating-point bound, unless it is the stray value of a program that has none."""
-        if not self._has_optimum:
+        if not self.has_optimum:
             return None
         _, margin = Rounder(self.relaxation, self.pair.grams).settle(self.pair.grams)
-        if margin <= 0 and not has_weight_on_m(self.relaxation, self._central(), self._solver):
+        if (
+            margin <= 0
+            and not self._is_plainly_finite()
+            and not has_weight_on_m(self.relaxation, self._central(), self._solver)
+        ):
+            self.is_undecided = not is_trustworthy(self.relaxation, self._central())
             return None
-        return self._float_optimum()[0]
+        return self.float_optimum()[0]
 
     @stage("rounding")
     def certify(self, attained: Attained | None) -> Identity | None:
@@ -102,6 +113,8 @@ class BoundSearch:
         if identity is None or self.is_sharp:
             return identity
         # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
+        if self.relaxation.has_cofactors:
+            return identity  # the solver has given all the digits that it can
         if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self.is_attained()):
             identity = max(identity, self._tightened() or identity, key=self.value)
         if not (close := self._is_close(identity)):
@@ -111,26 +124,26 @@ class BoundSearch:
 
     def ceiling(self) -> fmpq | None:
         """The objective's greatest value that the solver cannot tell from its optimum, if it has found one."""
-        return self._ceiling() if self._has_optimum else None
+        return self._ceiling() if self.has_optimum else None
 
     def _ceiling(self) -> fmpq:
-        centre, error = self._float_optimum()
+        centre, error = self.float_optimum()
         return centre + 30 * error
 
     def is_attained(self) -> bool:
         return self._attained is not None and self._attained.value <= self._ceiling()
 
     def _is_close(self, identity: Identity) -> bool:
-        if self.is_sharp or not self._has_optimum:
+        if self.is_sharp or not self.has_optimum:
             return self.is_sharp
-        centre, error = self._float_optimum()
+        centre, error = self.float_optimum()
         ceiling = centre + error if self._attained is None else min(centre + error, self._attained.value)
         return bool(ceiling - self.value(identity) <= _ACCURACY * abs(ceiling))
 
     def _simple_optimum(self) -> fmpq | None:
-        if not self._has_optimum:
+        if not self.has_optimum:
             return None
-        centre, radius = self._float_optimum()
+        centre, radius = self.float_optimum()
         attained = self._attained if self.is_attained() else None
         if attained is not None:
             if attained.is_exact:
@@ -151,20 +164,17 @@ class BoundSearch:
         return identity
 
     def _rounded(self) -> Identity | None:
-        return _round_optimum(self.relaxation, self.pair, self._central) if self._has_optimum else None
+        return _round_optimum(self.relaxation, self.pair, self._central) if self.has_optimum else None
 
     def _face(self) -> Identity | None:
-        """Some bound, on the face that holds all bounds. Failing that, notes whether one seems to exist."""
-        if not has_weight_on_m(self.relaxation, self._central(), self._solver):
-            return None
-        search = IdentitySearch(self._solver, lambda found: found.bound is not None, readable=False)
-        if (identity := search.near(self.relaxation, self._central())) is None:
-            solution = self.pair.solution
-            self.failure = (
-                f"Floating point suggests a bound of size {abs(float(self._float_optimum()[0])):.8g} "
-                f"({solution.solver}: {solution.outcome}, error {solution.error:.0e}), but rounding it failed. "
-                "Try adding a constraint that bounds the variables, another solver, or exact=False."
-            )
+        """Some bound, on the face that holds all bounds. Failing that, notes whether one may exist."""
+        centre, identity = self._central(), None
+        if self._is_plainly_finite() or has_weight_on_m(self.relaxation, centre, self._solver):
+            search = IdentitySearch(self._solver, lambda found: found.bound is not None, readable=False)
+            identity = search.near(self.relaxation, centre)
+            self.is_undecided = identity is None and self.relaxation not in search.excluded
+        else:
+            self.is_undecided = not is_trustworthy(self.relaxation, centre)
         return identity
 
     def _tightened(self) -> Identity | None:
@@ -175,7 +185,7 @@ class BoundSearch:
 
     def _beyond_floats(self, identity: Identity) -> tuple[Identity, bool]:
         """A better bound where the optimum is small beside the coefficients, and whether it has converged."""
-        if not self._has_optimum:
+        if not self.has_optimum:
             return identity, False
         if zoom_cost(self.relaxation) > _MOST_ZOOM_COST:
             better = lifted(self.relaxation, self.pair, self._solver)

@@ -139,7 +139,7 @@ class Corrector:
             check_time()
             if block not in sides:
                 basis = self._triangular_basis(block)
-                factor = relaxation.quotient.system.product(relaxation.blocks[block].factors)
+                factor = relaxation.blocks[block].factor(relaxation.quotient.system)
                 sides[block] = basis, [element * factor for element in basis]
             products.append(sides[block][0][i] * sides[block][1][j])
         self._columns = dict(zip(entries, relaxation.quotient.reduce_all(products), strict=True))

@@ -15,7 +15,7 @@ from ..relaxation.assembly import Relaxation
 from ..relaxation.margin import NOISE
 from ..sdp.blocks import least_eigenvalue
 from .correction import Corrector, Projector
-from .identity import Grams, Identity, as_floats, preference, residual
+from .identity import Grams, Identity, as_floats, expand, preference, residual
 
 # Below this share of the largest entry, a strict weight is too uncertain to scale the others by.
 _VISIBLE_WEIGHT = 1e-9
@@ -107,12 +107,14 @@ class Rounder:
         """Correct rational Gram matrices by less than their least eigenvalue, which is at least `margin`."""
         relaxation = self.relaxation
         for _ in range(_REFINEMENTS):
-            miss = residual(relaxation, grams)
+            total = expand(relaxation, grams)
+            miss = relaxation.quotient.reduce(total)
             if (correction := self._corrector.changes(miss)) is None:
                 return None
             changes, constant = correction
             if all(_is_smaller(change, 0.75 * margin) for change in changes):
-                return Identity(relaxation, added(grams, changes), constant)
+                corrected = total + expand(relaxation, changes) if relaxation.quotient.system.equations else None
+                return Identity(relaxation, added(grams, changes), constant, corrected)
             # Elimination has magnified the residual, so shrink it first by the gentlest change.
             change = self.projector.change(as_floats(relaxation, miss))
             size = float(np.linalg.norm(change))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,8 @@ def expand(relaxation: Relaxation, grams: Grams) -> Polynomial:
     parts = []
     for block, basis, gram in zip(relaxation.blocks, relaxation.bases, grams, strict=True):
         check_time()
-        parts.append(GramBlock(block.factors, basis, gram).expand(relaxation.quotient.system))
+        squares = GramBlock(block.factors, basis, gram).quadratic_form()
+        parts.append(squares * block.factor(relaxation.quotient.system) if block.factors else squares)
     return Polynomial.sum(parts)
 
 
@@ -49,6 +50,7 @@ class Identity:
     relaxation: Relaxation
     grams: Grams
     constant: fmpq = ZERO
+    total: Polynomial | None = None  # the sum of the terms, if it is at hand
 
     @cached_property
     def strict_weights(self) -> dict[tuple[int, ...], fmpq]:
@@ -79,17 +81,22 @@ class Identity:
         blocks = []
         for block, basis, gram in self._parts():
             used = np.flatnonzero(gram.numerators.diagonal())
-            if len(used) and not block.strict:
+            if len(used) and not block.strict and block.cofactor is None:
                 if len(used) < len(basis):
                     gram = RationalMatrix(gram.numerators[np.ix_(used, used)], gram.denominator)
                 blocks.append(GramBlock(block.factors, tuple(basis[i] for i in used), gram * scale))
         return blocks
 
     def cofactors(self, scale: fmpq = ONE) -> dict[int, Polynomial]:
-        quotient = self.relaxation.quotient
-        if not quotient.system.equations:
-            return {}
-        return quotient.cofactors((expand(self.relaxation, self.grams) - self.constant) * -scale)
+        quotient, parts = self.relaxation.quotient, defaultdict(list)
+        if quotient.rules or quotient.multiples:
+            total = expand(self.relaxation, self.grams) if self.total is None else self.total
+            for index, cofactor in quotient.cofactors(total - self.constant).items():
+                parts[index].append(cofactor * -scale)
+        for block, basis, gram in self._parts():
+            if block.cofactor is not None:
+                parts[block.factors[0]].append(block.cofactor * (gram[0, 0] * basis[0][()] ** 2 * scale))
+        return {index: Polynomial.sum(each) for index, each in parts.items()}
 
     @stage("rounding")
     def refutation(self) -> Certificate:

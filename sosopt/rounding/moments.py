@@ -93,7 +93,7 @@ def central_moments(
         restated = restate(relaxation)
         pair = pair or solve_margin(restated, solver)
         fallback = Moments.of(restated, pair.moments) or fallback
-        if not exact:
+        if not exact or relaxation.has_cofactors:
             return fallback
         seen: list[Frames] = []
         for level, solved in search.levels(restated, pair):

@@ -35,8 +35,8 @@ _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 # A system with this share of all the monomials has no sparsity to look for.
 _DENSE_SHARE = 0.2
 _TERM_STEPS = 3
-# What a denser relaxation may cost once a sparser one has given an answer, in estimated seconds.
-_DENSER_COST = 25
+# Once a sparse relaxation has run, a denser one starts only if it is expected to end by then.
+_DENSER_SECONDS = 30
 CORRELATIVE, TERM = "correlative sparsity", "term sparsity"
 
 
@@ -149,7 +149,7 @@ class Ladder:
         terms = sum(len(c.polynomial) for c in rules.system.constraints) + len(self._objective or ())
         if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS:
             return
-        if terms > _DENSE_SHARE * rules.count(degree) and not rules.system.constraints[100:]:
+        if degree > 2 and terms > _DENSE_SHARE * rules.count(degree):
             return
         shapes = SparseShapes(rules, degree, self._objective, narrow_wide=degree <= self.least_degree + 1)
         if not shapes.fits():
@@ -178,18 +178,27 @@ class Ladder:
 
     def __iter__(self) -> Iterator[Rung]:
         seen: set[tuple[int, ...]] = set()
+        last_seconds = 0.0
         for degree in self._degrees():
             previous = None
             try:
                 for rung in self._rungs(degree):
                     clock.check_time()
                     if seen:
-                        self._require_budget(rung, previous)
+                        self._require_budget(rung)
+                    if previous is not None and previous.sparsity:
+                        self._require_time_for_denser(
+                            degree, max(rung.cost + self._elimination_cost(rung), last_seconds)
+                        )
                     # Odd degrees often add nothing, but the degree that was asked for has the last word.
                     if rung.signature not in seen or (degree == self.options.degree and not rung.sparsity):
                         seen.add(rung.signature)
                         log.info("degree %d: largest block %d", degree, max(len(b) for _, b in rung.shape.squares))
+                        started = clock.elapsed()
                         yield rung
+                        last_seconds = clock.elapsed() - started
+                        if rung.sparsity and self._optimizing:
+                            self._require_time_for_denser(degree, last_seconds)
                     previous = rung
             except TooLargeError as error:
                 if not seen:
@@ -198,15 +207,23 @@ class Ladder:
                 if previous is None:
                     return
 
-    def _require_budget(self, rung: Rung, previous: Rung | None) -> None:
-        late = clock.elapsed() > DEFAULT_SECONDS and self.options.time_limit is None
-        if previous is not None and previous.sparsity and (rung.cost > _DENSER_COST or late):
+    def _elimination_cost(self, rung: Rung) -> float:
+        """Seconds, roughly. One equation needs no elimination, and binomials cause no fill."""
+        constraints, multiples = self._rules.system.constraints, rung.whole.multiples
+        terms = sum(len(rows) * max(len(constraints[i].polynomial) - 2, 0) for i, rows in multiples)
+        return 0.0 if rung.sparsity or len(multiples) < 2 else 1e-8 * terms**2
+
+    def _require_time_for_denser(self, degree: int, seconds: float) -> None:
+        if clock.elapsed() + seconds > max(_DENSER_SECONDS, (self.options.time_limit or 0) / 2):
             raise TooLargeError(
-                f'a denser relaxation of degree {rung.degree} is past the budget. sparsity="none" forces it.'
+                f"a denser relaxation of degree {degree} is past the budget. "
+                'Give a longer time_limit, or sparsity="none", to go on.'
             )
-        if self.options.degree is None and (
-            late or (self.options.time_limit is None and rung.entries > _DEFAULT_ENTRIES)
-        ):
+
+    def _require_budget(self, rung: Rung) -> None:
+        if self.options.degree is not None or self.options.time_limit is not None:
+            return
+        if clock.elapsed() > DEFAULT_SECONDS or rung.entries > _DEFAULT_ENTRIES:
             raise TooLargeError(
                 f"degree {rung.degree} is past the default budget. Give a degree or a time_limit to go on."
             )

@@ -69,6 +69,12 @@ class Optimization:
         """Whether the gap that is left is the solver's, so that no stronger relaxation would close it."""
         return self.best is not None and self.best.search.is_attained()
 
+    def may_be_infeasible(self, rung: Rung) -> bool:
+        """Whether the constraints might have a refutation at this rung."""
+        constraints = self.statement.system.constraints
+        has_moments = self.best is not None and self.best.rung is rung and self.best.search.has_optimum
+        return bool(constraints) and not self.points and (not has_moments or any(c.is_strict for c in constraints))
+
     def climb(self, rung: Rung, coordinates: Coordinates) -> None:
         if self._solve(rung, coordinates) or not self.points or rung.entries > _RECENTRED_ENTRIES or rung.sparsity:
             return
@@ -91,10 +97,11 @@ class Optimization:
         if not self.options.exact:
             if (estimate := search.estimate()) is not None:
                 self._keep(Bound(estimate, None, rung, coordinates, search))
+            self._note_failure(search)
             return True
         if (identity := search.certify(self.attained)) is None:
-            self.failure = search.failure or self.failure
-            return not search.failure
+            self._note_failure(search)
+            return not search.is_undecided
         value = search.value(identity) if search.is_sharp else rounded_down(search.value(identity), BOUND_DIGITS)
         certificate = identity.lower_bound(search.ours(value), system)
         certificate = lift_certificate(certificate, coordinates, self.statement.opposed(value * self.statement.sign))
@@ -115,6 +122,11 @@ class Optimization:
                     return
             self.points, self.attained = found, Attained(value, is_stationary(system, self.objective, found[0]))
 
+    def _note_failure(self, search: BoundSearch) -> None:
+        if search.is_undecided:
+            estimate = search.float_optimum()[0] * self.statement.sign if search.has_optimum else None
+            self.failure = reasons.bound_failed(estimate, search.pair.solution)
+
     def _keep(self, bound: Bound) -> None:
         if self.best is None or bound.value >= self.best.value:
             self.best = bound
@@ -133,7 +145,7 @@ def optimize(statement: Statement, options: Options) -> Result:
             state.climb(rung, coordinates)
             if state.minimizers() or (rung.sparsity and state.is_within_accuracy()):
                 break
-            if not state.points and statement.system.constraints:
+            if state.may_be_infeasible(rung):
                 attempt = attempt_refutation(constraints, rung, options)
                 if (result := refuted(statement, Status.REFUTED, attempt, options)) is not None:
                     return result
@@ -176,8 +188,10 @@ def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation 
     moments = Moments.of(best.search.relaxation, best.search.pair.moments)
     moments = moments and replace(moments, margin=0.0)
     try:
-        relaxation = assemble(Rules(best.coordinates.system), best.rung.shape, symmetry=best.rung.symmetry)
-        centre = central_moments(relaxation, options.solver, exact=options.exact)
+        centre = None
+        if options.exact and not best.search.relaxation.has_cofactors:
+            relaxation = assemble(Rules(best.coordinates.system), best.rung.shape, symmetry=best.rung.symmetry)
+            centre = central_moments(relaxation, options.solver)
         if centre is not None and centre.margin > 0:
             moments = centre.towards(_lowest(centre.relaxation, best.search, options.solver))
     except clock.OutOfTimeError:

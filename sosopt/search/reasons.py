@@ -1,6 +1,6 @@
 """What a result says when it does not settle the question."""
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from ..algebra.rationals import bits
 from ..sdp import Solution
@@ -24,10 +24,12 @@ def no_bound(degree: int) -> str:
     )
 
 
+def _decimal(value: fmpq) -> str:
+    return f"{float(value):.10g}" if not value or abs(bits(value)) < 1000 else arb(value).str(10, radius=False)
+
+
 def best_point(value: fmpq) -> str:
-    if value and abs(bits(value)) > 1000:
-        return ""
-    return f"The best feasible point found has the value {float(value):.10g}."
+    return f"The best feasible point found has the value {_decimal(value)}."
 
 
 def weakened(degree: int, sparsity: tuple[str, ...], products: int | None) -> str:
@@ -44,6 +46,14 @@ def rounding_failed(degree: int, solution: Solution | None) -> str:
         f"Floating point finds a proof of degree {degree}{_accuracy(solution)}, but rounding it to an exact one "
         "failed. The statement is probably sharp, or false by less than that error. Try it with a little slack, "
         "in variables centred on the case of equality, or at a higher degree."
+    )
+
+
+def bound_failed(estimate: fmpq | None, solution: Solution) -> str:
+    found = "The solver found no optimum" if estimate is None else f"Floating point suggests {_decimal(estimate)}"
+    return (
+        f"{found}{_accuracy(solution)}, and no exact bound could be rounded. "
+        "Try adding a constraint that bounds the variables, another solver, or exact=False."
     )
 
 

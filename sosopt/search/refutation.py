@@ -85,6 +85,8 @@ def rounded(attempt: Attempt, options: Options) -> Attempt:
     pruned, pair, coordinates = attempt.pruned, attempt.pair, attempt.coordinates
     if pair is None or not options.exact or moment_margin(pruned, pair.moments) > 0:
         return attempt
+    if pruned.has_cofactors and not attempt.seems_refuted:
+        return attempt
     search = IdentitySearch(options.solver, lambda found: found.is_valid, attempt.seems_refuted)
     identity = search.near(pruned, pair)
     attempt = replace(attempt, excluded=pruned in search.excluded)

@@ -14,7 +14,7 @@ from ...algebra.echelon import Vector
 from ...algebra.polynomial import ONE, ZERO
 from ...algebra.span import Span, span_of
 from ...sdp import Cone, triangle
-from ..assembly import Block, Relaxation, _packed_position
+from ..assembly import Block, Relaxation, packed_position
 from .incidence import Incidence
 from .orbits import monomial_leaders, moved_keys, orbit_leaders
 
@@ -46,7 +46,7 @@ class Action:
     def __init__(self, relaxation: Relaxation, permutations: Sequence[np.ndarray]) -> None:
         self._relaxation, self._quotient = relaxation, relaxation.quotient
         self._incidence = Incidence(self._quotient.system)
-        order, multiples = self._quotient.order, self._quotient._multiples
+        order, multiples = self._quotient.order, self._quotient.multiples
         degrees = [int(order.degrees(block.monomials).max()) for block in relaxation.blocks]
         # As in `Quotient.independent`, only relations of at most a basis's degree may rewrite it.
         spans = {degree: span_of([m.vector for m in multiples if m.degree <= degree]) for degree in set(degrees)}
@@ -75,7 +75,7 @@ class Action:
 
     def _keeps_equations(self, permutation: np.ndarray, constraints: np.ndarray) -> bool:
         """Whether the rules, and the multiples of the other equations that the shape allows, go to their like."""
-        rules, order, multiples = self._quotient.rules, self._quotient.order, self._quotient._multiples
+        rules, order, multiples = self._quotient.rules, self._quotient.order, self._quotient.multiples
         if any(set(permutation[list(kind)].tolist()) != kind.keys() for kind in (rules.boolean, rules.sign)):
             return False
         equations, rows = [m.equation for m in multiples], order.rows([m.monomial for m in multiples])
@@ -107,7 +107,7 @@ class Action:
 
     def invariant_moments(self) -> sparse.csr_array | None:
         """Columns that span the moments which are constant on orbits. If E[1] is a moment, the first alone has it."""
-        order, relations, own = self._quotient.order, self._quotient._vectors, self._relaxation.keys
+        order, relations, own = self._quotient.order, self._quotient.relations, self._relaxation.keys
         keys = np.union1d(own, np.array(list(set().union(*relations)), own.dtype))
         leaders = monomial_leaders(order, order.decode(keys), [move.permutation for move in self.moves])
         if leaders is None:
@@ -123,7 +123,7 @@ class Action:
 
 def packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Where entries of a symmetric matrix lie in its packed form, on whichever side of the diagonal."""
-    return _packed_position(size, np.minimum(rows, columns), np.maximum(rows, columns))
+    return packed_position(size, np.minimum(rows, columns), np.maximum(rows, columns))
 
 
 def _name(block: Block, constraints: np.ndarray, keys: np.ndarray) -> tuple[object, ...]:
