@@ -56,7 +56,9 @@ def main(path: str) -> None:
     if shared := [row for row in rows if len(row) == 2]:
         for column, name in enumerate(("sosopt", "Triples")):
             median = statistics.median(row[column][1] for row in shared)
-            print(f"of the {len(shared)} in Triples' form, {name} proves {sum(row[column][0] for row in shared)}", end="")
+            print(
+                f"of the {len(shared)} in Triples' form, {name} proves {sum(row[column][0] for row in shared)}", end=""
+            )
             print(f" in a median of {median:.4f} s")
 
 

@@ -1,6 +1,6 @@
 """Times the whole call on a dense quartic over the unit ball, stage by stage, beside SCS alone.
 
-    python -m benchmarks.quartic [VARIABLES [FIRST_SEED]]
+python -m benchmarks.quartic [VARIABLES [FIRST_SEED]]
 """
 
 import resource

@@ -1,6 +1,6 @@
 """Proves fresh sharp statements with default options, and tries each again pushed below zero by 10⁻⁹.
 
-    python -m benchmarks.sharp [COUNT [FIRST_SEED]]
+python -m benchmarks.sharp [COUNT [FIRST_SEED]]
 """
 
 import statistics

@@ -43,6 +43,7 @@ class SparseShapes:
         self._rules, self._degree = rules, degree
         self._system = system = rules.system
         self._order = ranking(len(system.variables), degree)
+        self._tables: dict[tuple[int, ...], np.ndarray] = {}
         fitting = [i for i, c in enumerate(system.constraints) if c.degree <= degree]
         self._polynomials = [system.constraints[i].factor for i in fitting]
         self._polynomials += [objective] if objective is not None and objective.degree <= degree else []
@@ -71,10 +72,6 @@ class SparseShapes:
                 self._multiples += terms  # they cost no block, and keep the moments of each clique regular
             else:
                 self._squares.append(terms[0])
-
-    @property
-    def _has_inequalities(self) -> bool:
-        return len(self._squares) > len(self.cliques)
 
     def fits(self) -> bool:
         """Whether the whole bases of the cliques are within the limit on entries."""
@@ -119,18 +116,7 @@ class SparseShapes:
         for step in count():
             squares = list(self._split(bases, support))
             squares = _maximal(squares + first, order.count)
-            # A lone square times an inequality can be used only if plain squares can cancel its terms.
-            plain = (
-                self._produced([square for square in squares if not square[0]]) if self._has_inequalities else support
-            )
-            squares = [
-                (factors, rows)
-                for factors, rows in squares
-                if len(rows) > 1
-                or not factors
-                or self._meets(np.repeat(rows, 2, axis=1), factors, plain).all()
-                or rows.min(initial=order.count) == order.count
-            ]
+            squares = self._usable(squares) if len(self._squares) > len(self.cliques) else squares
             # Only a multiple whose terms all meet a sum of squares is of use, but each equation itself stays.
             produced = self._produced(squares) if multipliers or step else support
             multiples = [
@@ -144,6 +130,17 @@ class SparseShapes:
             else:
                 support = np.union1d(support, self._keys(np.repeat(order.stack(bases[: len(self.cliques)]), 2, axis=1)))
 
+    def _usable(self, squares: list[Table]) -> list[Table]:
+        """Drops each lone square times an inequality that has a term which no plain square can cancel."""
+        plain = self._produced([square for square in squares if not square[0]])
+        return [
+            (factors, rows)
+            for factors, rows in squares
+            if len(rows) > 1
+            or not (factors and self._order.degrees(rows)[0])
+            or self._meets(np.repeat(rows, 2, axis=1), factors, plain).all()
+        ]
+
     def _produced(self, squares: list[Table]) -> np.ndarray:
         tables = [self._times(self._order.products(rows, rows), factors) for factors, rows in squares]
         return np.unique(np.append(self._keys(self._order.stack(tables)), -1))
@@ -153,7 +150,9 @@ class SparseShapes:
         return np.where(alive, self._order.keys(rows), -1)
 
     def _times(self, rows: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
-        return self._order.products(rows, self._order.rows(self._system.product(factors).terms)) if factors else rows
+        if factors and factors not in self._tables:
+            self._tables[factors] = self._order.rows(self._system.product(factors).terms)
+        return self._order.products(rows, self._tables[factors]) if factors else rows
 
     def _meets(self, rows: np.ndarray, factors: tuple[int, ...], support: np.ndarray) -> np.ndarray:
         """For each monomial, which terms of its product with the factors are in the support."""

@@ -16,6 +16,7 @@ from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
 from ..relaxation.programs import LARGE_ENTRIES, BoundProgram, Pair
 from ..relaxation.zoom import zoom, zoom_cost
 from ..sdp import Outcome
+from .absorption import absorbed
 from .grams import Rounder
 from .identity import Identity
 from .proofs import IdentitySearch, lifted
@@ -164,7 +165,11 @@ class BoundSearch:
         return identity
 
     def _rounded(self) -> Identity | None:
-        return _round_optimum(self.relaxation, self.pair, self._central) if self.has_optimum else None
+        if not self.has_optimum:
+            return None
+        # With equations among the blocks an interior is rare, and costs as much to look for as the solve.
+        identity = absorbed(self.relaxation, self.pair.grams) if self.relaxation.has_cofactors else None
+        return identity or _round_optimum(self.relaxation, self.pair, self._central)
 
     def _face(self) -> Identity | None:
         """Some bound, on the face that holds all bounds. Failing that, notes whether one may exist."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +51,7 @@ class Identity:
     grams: Grams
     constant: fmpq = ZERO
     total: Polynomial | None = None  # the sum of the terms, if it is at hand
+    extra: Sequence[GramBlock] = ()  # terms from outside the relaxation, which `total` includes
 
     @cached_property
     def strict_weights(self) -> dict[tuple[int, ...], fmpq]:
@@ -78,7 +79,7 @@ class Identity:
 
     def square_blocks(self, scale: fmpq = ONE) -> list[GramBlock]:
         """The blocks that are not strict, scaled, and without their zero rows."""
-        blocks = []
+        blocks = [replace(block, gram=block.gram * scale) for block in self.extra]
         for block, basis, gram in self._parts():
             used = np.flatnonzero(gram.numerators.diagonal())
             if len(used) and not block.strict and block.cofactor is None:

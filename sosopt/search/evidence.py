@@ -38,11 +38,20 @@ def pseudo_expectation(
 ) -> PseudoExpectation:
     values = moments.rational(readable and exact)
     rules = Rules(system)
-    table = by_monomial(moments.relaxation, values, rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree))
+    table = by_monomial(
+        moments.relaxation, values, rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree)
+    )
     lifted = lift_moments(table, coordinates)
     if rung.symmetry is not None and not rung.sparsity:
         lifted = rung.symmetry.averaged(lifted)
-    return PseudoExpectation(system, rung.degree, lifted, exact and moments.margin > 0, rung.whole.products, rung.whole if rung.sparsity else None)
+    return PseudoExpectation(
+        system,
+        rung.degree,
+        lifted,
+        exact and moments.margin > 0,
+        rung.whole.products,
+        rung.whole if rung.sparsity else None,
+    )
 
 
 def origin_near(point: Point) -> tuple[fmpq, ...]:

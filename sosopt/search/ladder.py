@@ -35,6 +35,8 @@ _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 # A system with this share of all the monomials has no sparsity to look for.
 _DENSE_SHARE = 0.2
 _TERM_STEPS = 3
+# Tables of monomials grow with the degree, and so high a one leaves room for very few variables anyway.
+_HIGHEST_SPARSE = 60
 # Once a sparse relaxation has run, a denser one starts only if it is expected to end by then.
 _DENSER_SECONDS = 30
 CORRELATIVE, TERM = "correlative sparsity", "term sparsity"
@@ -147,7 +149,7 @@ class Ladder:
         """The sparse relaxations of a degree that save enough, the sparsest first."""
         rules = self._rules
         terms = sum(len(c.polynomial) for c in rules.system.constraints) + len(self._objective or ())
-        if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS:
+        if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS or degree > _HIGHEST_SPARSE:
             return
         if degree > 2 and terms > _DENSE_SHARE * rules.count(degree):
             return
@@ -188,7 +190,7 @@ class Ladder:
                         self._require_budget(rung)
                     if previous is not None and previous.sparsity:
                         self._require_time_for_denser(
-                            degree, max(rung.cost + self._elimination_cost(rung), last_seconds)
+                            degree, max(rung.cost + self._elimination_cost(rung), 2 * last_seconds)
                         )
                     # Odd degrees often add nothing, but the degree that was asked for has the last word.
                     if rung.signature not in seen or (degree == self.options.degree and not rung.sparsity):
@@ -198,7 +200,7 @@ class Ladder:
                         yield rung
                         last_seconds = clock.elapsed() - started
                         if rung.sparsity and self._optimizing:
-                            self._require_time_for_denser(degree, last_seconds)
+                            self._require_time_for_denser(degree, 2 * last_seconds)
                     previous = rung
             except TooLargeError as error:
                 if not seen:

@@ -119,8 +119,9 @@ class Bounding:
             found = identity.lower_bound(search.ours(value), terms.system)
             result = replace(result, certificate=orbit_certificate(found, terms, self._beyond(value)))
         if value is None:
-            status = Status.UNKNOWN if search.failure else Status.NO_BOUND
-            return replace(result, status=status, reason=search.failure or reasons.no_bound(degree))
+            if search.is_undecided:
+                return replace(result, status=Status.UNKNOWN, reason=reasons.bound_failed(None, search.pair.solution))
+            return replace(result, status=Status.NO_BOUND, reason=reasons.no_bound(degree))
         return replace(result, rational_bound=self.statement.sign * value)
 
     def _with_points(self, result: Result) -> Result:
