@@ -47,7 +47,8 @@ def _negative_direction(numerators: np.ndarray, is_regular: bool) -> Sequence[in
     if not is_regular and len(pivots := _pivots(numerators)) < size:
         frame = np.eye(size, dtype=int).astype(object)[:, pivots]
         inner = _negative_direction(numerators[np.ix_(pivots, pivots)], is_regular=True)
-    elif (frame := balanced.preconditioner()) is not None:
+    elif (preconditioner := balanced.preconditioner()) is not None:
+        frame = preconditioner
         inner = _negative_direction(RationalMatrix(numerators).congruence(RationalMatrix(frame)).numerators, True)
     else:
         return _eliminate(numerators).direction

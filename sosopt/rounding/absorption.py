@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -76,12 +76,10 @@ def absorbed(relaxation: Relaxation, packed: np.ndarray) -> Identity | None:
     if any(len(m) > quotient.order.degree // 2 * 2 or not limits.keys() >= set(m) for m in terms):
         return None
     blocks, cost = _cancelling(terms, limits)
-    total = (
-        Polynomial.sum([total, *(block.expand(quotient.system) for block in blocks)])
-        if quotient.rules or quotient.multiples
-        else None
-    )
-    return Identity(relaxation, grams, constant + cost, total, blocks)
+    identity = Identity(relaxation, grams, constant + cost, extra=blocks)
+    if not (quotient.rules or quotient.multiples):
+        return identity
+    return replace(identity, total=Polynomial.sum([total, *(block.expand(quotient.system) for block in blocks)]))
 
 
 def _cancelling(terms: dict[Monomial, fmpq], limits: dict[int, _Limit]) -> tuple[list[GramBlock], fmpq]:

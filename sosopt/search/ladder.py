@@ -18,9 +18,9 @@ from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import require_memory
 from ..relaxation.signs import sign_characters, split_by_signs
 from ..relaxation.sparsity import SparseShapes
-from ..sdp.costs import block_seconds
 from ..relaxation.symmetry.group import Symmetry
 from ..relaxation.symmetry.reduction import reduced_sizes
+from ..sdp.costs import block_seconds
 from .options import Options
 
 log = logging.getLogger("sosopt")

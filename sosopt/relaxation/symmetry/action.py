@@ -95,7 +95,7 @@ class Action:
         images = []
         for block, places in zip(move.blocks, move.places, strict=True):
             rows, columns = (places[side] for side in triangle(len(places))[:2])
-            images.append(self.cone.starts[block] + packed_position(len(places), rows, columns))
+            images.append(self.cone.starts[block] + entry_position(len(places), rows, columns))
         return np.concatenate(images)
 
     def factor_sizes(self) -> np.ndarray:
@@ -121,7 +121,7 @@ class Action:
         return sparse.csr_array((values, columns, starts), shape=(len(own), len(free)))
 
 
-def packed_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def entry_position(size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Where entries of a symmetric matrix lie in its packed form, on whichever side of the diagonal."""
     return packed_position(size, np.minimum(rows, columns), np.maximum(rows, columns))
 

@@ -16,7 +16,7 @@ from scipy import sparse
 from ...algebra.clock import check_time, stage
 from ...sdp import Cone, triangle
 from ..assembly import Relaxation
-from .action import Action, Cover, packed_position
+from .action import Action, Cover, entry_position
 
 # A relaxation with fewer entries, or with only smaller blocks, is solved sooner than it is reduced.
 _LEAST_ENTRIES, _LEAST_BLOCK = 1_500, 12
@@ -140,7 +140,7 @@ def _pieces(action: Action, orbits: np.ndarray, leaders: np.ndarray) -> list[_Pi
     for block, repeats in zip(*np.unique(leaders, return_counts=True), strict=True):
         check_time()
         size, start, forms = action.cone.sizes[block], action.cone.starts[block], action.covers[block].forms
-        entries = packed_position(size, np.arange(size)[:, None], np.arange(size))
+        entries = entry_position(size, np.arange(size)[:, None], np.arange(size))
         if (components := decompose(orbits[start + entries] - orbits[start])) is None:
             return None
         for component in components:
@@ -192,7 +192,7 @@ class _Pencil:
         both = (basis.T.tocsr() @ sparse.csr_array((right.data, places), shape=(size, self._count * width))).tocoo()
         moments, columns = np.divmod(both.col, width)
         values = both.data * np.where(both.row == columns, 2, np.sqrt(2))
-        places = packed_position(width, both.row.astype(np.int64), columns), moments
+        places = entry_position(width, both.row.astype(np.int64), columns), moments
         packed = sparse.csr_array((values, places), shape=(width * (width + 1) // 2, self._count))
         packed.data[np.abs(packed.data) < _ZERO * np.abs(packed.data).max(initial=self._scale)] = 0
         packed.eliminate_zeros()
