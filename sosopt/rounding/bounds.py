@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 
 import numpy as np
 from flint import fmpq
 
-from ..algebra.clock import stage
+from ..algebra.clock import OutOfTimeError, deadline, stage
 from ..algebra.rationals import exactly, simplest_between
 from ..relaxation.assembly import Relaxation
 from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
@@ -107,7 +108,17 @@ class BoundSearch:
     def certify(self, attained: Attained | None) -> Identity | None:
         """The best identity that can be rounded."""
         self._attained = attained
-        identity = self._sharp() or self._rounded()
+        # The search for a face can be long, so against a deadline some bound is secured first.
+        secured = self._rounded() if deadline() < inf and len(self.pair.grams) > _SMALL_ENTRIES else None
+        try:
+            return self._best(secured)
+        except OutOfTimeError:
+            if secured is None:
+                raise
+            return secured
+
+    def _best(self, secured: Identity | None) -> Identity | None:
+        identity = self._sharp() or secured or self._rounded()
         if identity is None and (face := self._face()) is not None:
             self._solve_on(face.relaxation.unzoomed())
             identity = self._sharp() or self._rounded() or face

@@ -17,7 +17,7 @@ from .refinement import Iterate, refine
 _CUTS_TRIED = 4
 _LEAST_GAP = 4.0  # between the lengths on either side of a plausible cut
 _DECISIVE_GAP = 1e6  # after which no other cut is worth a solve
-_PRECISIONS = (90, 300)  # bits of the residual, for numbers of ordinary and of great height
+_PRECISIONS = (90, 300, 900)  # bits of the residual; tall numbers, and zeros of high algebraic degree, need more
 # Lattice reduction grows with the fourth power of the size.
 _LARGEST_LATTICE = 300
 

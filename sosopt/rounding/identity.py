@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from ..algebra import Polynomial, RationalMatrix, System
-from ..algebra.clock import check_time, stage
+from ..algebra.clock import stage
 from ..algebra.echelon import Vector
 from ..algebra.polynomial import ONE, ZERO
 from ..proofs import Certificate, GramBlock
@@ -24,7 +24,6 @@ def expand(relaxation: Relaxation, grams: Grams) -> Polynomial:
     """The sum of the terms that the Gram matrices stand for."""
     parts = []
     for block, basis, gram in zip(relaxation.blocks, relaxation.bases, grams, strict=True):
-        check_time()
         squares = GramBlock(block.factors, basis, gram).quadratic_form()
         parts.append(squares * block.factor(relaxation.quotient.system) if block.factors else squares)
     return Polynomial.sum(parts)

@@ -24,6 +24,7 @@ from .swarm import MOST_MINIMIZERS, basins, suits_swarm
 _DESCENT_WORK, _MISS_WORK = 5_000_000, 4_000
 # A walk visits many basins, so one may be enough. Without a target, nothing shows that more starts would pay.
 _LEAST_MISSES, _LEAST_WALKS, _MOST_MISSES, _BLIND_DESCENTS = 3, 1, 7, 4
+_MANY_VARIABLES = 100
 # Minimisers this close, relative to their size, are the same one.
 _SAME = 1e-6
 # A start this close to a minimiser, relative to its size, is an atom of the moments and no mere sample.
@@ -56,7 +57,11 @@ def find_minimizers(
     with np.errstate(all="ignore"):
         land = Landscape.of(system, objective, deadline)
         search = _Search(land, -inf if target is None else land.objective_value(target))
-        search.follow(given := land.adopted(starts))
+        given = land.adopted(starts)
+        # A sample from a mixture of minimisers in many variables is seldom near one, so smooth starts go first.
+        if len(given) > 1 and len(land.units) > _MANY_VARIABLES and land.free.all() and not land.system.constraints:
+            search.follow(np.outer([1, -1], land.units))
+        search.follow(given)
         if target is not None:
             search.explore(given)
         elif not search.minima:
