@@ -76,6 +76,8 @@ class RationalMatrix:
         return RationalMatrix(self.over(denominator) + other.over(denominator), denominator)
 
     def __mul__(self, factor: fmpq) -> RationalMatrix:
+        if factor == 1:
+            return self
         denominator = self.denominator * int(factor.q)
         shared = gcd(int(factor.p), denominator)
         top = int(factor.p) // shared

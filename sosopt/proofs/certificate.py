@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
-from ..algebra import Monomial, Polynomial, RationalMatrix, System
+from ..algebra import Monomial, Polynomial, RationalMatrix, Rules, System, ranking
 from ..algebra.matrix import common_denominator
+from ..algebra.monomials import multiply
 from ..algebra.symbolic import Writer, to_rational
 from . import psd
 from .report import Report
+
+# Above this size, NumPy's overhead is less than a Python loop's.
+_ARRAY_SIZE = 30
 
 
 def combination(basis: Sequence[Polynomial], coefficients: Mapping[int, Any]) -> Polynomial:
@@ -31,6 +35,36 @@ def coefficient_matrix(basis: Sequence[Polynomial]) -> tuple[list[Monomial], Rat
     return list(columns), RationalMatrix(numerators, denominator)
 
 
+def _totals(monomials: list[Monomial], rows: list[list[int]]) -> dict[Monomial, int]:
+    """The sum of the entries of a symmetric matrix for each product of a row's and a column's monomial."""
+    totals: dict[Monomial, int] = {}
+    for i, (left, row) in enumerate(zip(monomials, rows, strict=True)):
+        for j in range(i, len(row)):
+            if row[j]:
+                product = tuple(sorted(left + monomials[j]))
+                totals[product] = totals.get(product, 0) + (row[j] if i == j else 2 * row[j])
+    return totals
+
+
+def _totals_on_arrays(monomials: list[Monomial], matrix: np.ndarray, rules: Rules | None) -> dict[Monomial, int]:
+    """`_totals` for a large matrix, with the products reduced by the rules."""
+    count = len(rules.system.variables) if rules else 1 + max(max(monomial, default=0) for monomial in monomials)
+    order = ranking(count, 2 * max(map(len, monomials)))
+    left, right = np.nonzero(np.triu(matrix.astype(bool)))
+    table = order.rows(monomials)
+    products = multiply(table[left], table[right])
+    if rules:
+        products, alive = rules.reduce_rows(products, order)
+        left, right, products = left[alive], right[alive], products[alive]
+    if not len(products):
+        return {}
+    by_key = np.argsort(keys := order.keys(products))
+    left, right, keys = left[by_key], right[by_key], keys[by_key]
+    firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    totals = np.add.reduceat(matrix[left, right] << (left != right).astype(object), firsts)
+    return dict(zip(order.tuples(products[by_key[firsts]]), totals.tolist(), strict=True))
+
+
 @dataclass(frozen=True)
 class GramBlock:
     """(basisᵀ·gram·basis)·Π factors, where `factors` are indices of inequalities."""
@@ -39,8 +73,8 @@ class GramBlock:
     basis: tuple[Polynomial, ...]
     gram: RationalMatrix
 
-    def quadratic_form(self) -> Polynomial:
-        """basisᵀ·gram·basis, read from the upper triangle."""
+    def quadratic_form(self, rules: Rules | None = None) -> Polynomial:
+        """basisᵀ·gram·basis, read from the upper triangle. With `rules`, some polynomial congruent to it."""
         if all(len(element) == 1 for element in self.basis):
             monomials = [next(iter(element.terms)) for element in self.basis]
             values = [element.terms[m] for element, m in zip(self.basis, monomials, strict=True)]
@@ -51,21 +85,14 @@ class GramBlock:
         else:
             monomials, frame = coefficient_matrix(self.basis)
             gram = self.gram.congruence(frame)
-        halves: dict[Monomial, int] = {}
-        squares = []
-        for i, (left, row) in enumerate(zip(monomials, gram.numerators.tolist(), strict=True)):
-            squares.append((tuple(sorted(left + left)), row[i]))
-            for right, entry in zip(monomials[i + 1 :], row[i + 1 :], strict=True):
-                if entry:
-                    product = tuple(sorted(left + right))
-                    halves[product] = halves.get(product, 0) + entry
-        totals = {product: 2 * half for product, half in halves.items()}
-        for product, entry in squares:
-            totals[product] = totals.get(product, 0) + entry
+        if len(monomials) > _ARRAY_SIZE:
+            totals = _totals_on_arrays(monomials, gram.numerators, rules)
+        else:
+            totals = _totals(monomials, gram.numerators.tolist())
         return Polynomial({product: fmpq(total, gram.denominator) for product, total in totals.items()})
 
-    def expand(self, system: System) -> Polynomial:
-        return Polynomial.product([self.quadratic_form(), *(system.constraints[i].factor for i in self.factors)])
+    def expand(self, system: System, rules: Rules | None = None) -> Polynomial:
+        return Polynomial.product([self.quadratic_form(rules), *(system.constraints[i].factor for i in self.factors)])
 
     def degree(self, system: System) -> int:
         diagonal = self.gram.numerators.diagonal()
@@ -86,12 +113,36 @@ class Certificate:
 
     M is the product of the constraints listed in `strict`, a `!=` constraint counting with its square.
     `cofactors` holds the multiplier of each equation by its index. The sympy views are built on demand.
+
+    With `modulo_rules`, the multipliers of x² = x, x² = 1 and xy = 0 are left implicit: they are most of a large
+    proof, and division recovers them without raising the degree.
     """
 
     system: System
     strict: tuple[int, ...]
     blocks: tuple[GramBlock, ...]
     cofactors: Mapping[int, Polynomial]
+    modulo_rules: bool = False
+
+    def total(self) -> Polynomial:
+        """M plus all the terms, which is zero in a valid certificate."""
+        system, rules = self.system, Rules(self.system) if self.modulo_rules else None
+        multiples = (q * system.constraints[i].polynomial for i, q in self.cofactors.items())
+        total = Polynomial.sum(
+            [system.product(self.strict), *(b.expand(system, rules) for b in self.blocks), *multiples]
+        )
+        return rules.divide(total)[0] if rules else total
+
+    @cached_property
+    def explicit(self) -> Certificate:
+        """The same proof with all its multipliers."""
+        if not self.modulo_rules:
+            return self
+        plain = replace(self, modulo_rules=False)
+        missing = Rules(self.system).divide(-plain.total())[1] if self.system.equations else {}
+        return replace(
+            plain, cofactors={**self.cofactors, **{i: q + self.cofactors.get(i, 0) for i, q in missing.items()}}
+        )
 
     @cached_property
     def _writer(self) -> Writer:
@@ -118,7 +169,7 @@ class Certificate:
     @cached_property
     def multipliers(self) -> tuple[tuple[Any, Any], ...]:
         """(multiplier, equation) for each term multiplier·equation."""
-        return tuple((self._writer(q), *self._factors([i])) for i, q in sorted(self.cofactors.items()) if q)
+        return tuple((self._writer(q), *self._factors([i])) for i, q in sorted(self.explicit.cofactors.items()) if q)
 
     @property
     def degree(self) -> int:

@@ -52,14 +52,7 @@ def _certificate_faults(certificate: Certificate) -> Iterator[Report]:
             yield Report("a Gram matrix is not a symmetric matrix of the size of its basis")
 
     # The left side is negative at every solution and the right side is not, so there is no solution.
-    difference = Polynomial.sum(
-        [
-            system.product(certificate.strict),
-            *(block.expand(system) for block in certificate.blocks),
-            *(q * constraints[i].polynomial for i, q in certificate.cofactors.items()),
-        ]
-    )
-    if difference:
+    if difference := certificate.total():
         monomial = difference.leading
         term = Polynomial.term(monomial, difference[monomial])
         yield Report("the two sides of the identity differ in this term", write(term))

@@ -155,7 +155,7 @@ def _factors(indices: tuple[int, ...], system: System) -> tuple[int, ...]:
 
 
 def _certificate(saved: schema.GramCertificate, system: System) -> Certificate:
-    if saved.form == "gram":
+    if saved.form != "symmetric":
         return _gram_certificate(saved, system)
     symmetric = symmetric_form(system)
     used = [*saved.positive, *(m.equation for m in saved.multipliers), *(i for b in saved.blocks for i in b.factors)]
@@ -172,6 +172,7 @@ def _gram_certificate(saved: schema.GramCertificate, system: System) -> Certific
         _factors(saved.positive, system),
         tuple(_block(block, system) for block in saved.blocks),
         {m.equation: _polynomial(m.polynomial, len(system.variables)) for m in saved.multipliers},
+        modulo_rules=saved.form == "reduced",
     )
 
 

@@ -67,7 +67,7 @@ def _certificate(certificate: Certificate) -> schema.GramCertificate:
     if isinstance(certificate, SymmetricCertificate):
         return replace(_certificate(certificate.univariate), form="symmetric")
     return schema.GramCertificate(
-        "gram",
+        "reduced" if certificate.modulo_rules else "gram",
         certificate.strict,
         [saved for saved in map(_block, certificate.blocks) if saved.basis],
         [schema.Multiplier(i, _terms(q.terms)) for i, q in sorted(certificate.cofactors.items()) if q],

@@ -67,6 +67,7 @@ def _is_small(certificate: Certificate) -> bool:
     blocks = certificate.blocks
     if sum(len(block.basis) ** 2 for block in blocks) > _MOST_GRAM_ENTRIES:
         return False
+    certificate = certificate.explicit
     used = [*certificate.strict, *certificate.cofactors, *(i for block in blocks for i in block.factors)]
     polynomials = [
         *(certificate.system.constraints[i].polynomial for i in used),
@@ -96,7 +97,7 @@ def _sides(certificate: Certificate, notation: Notation) -> tuple[str, str]:
         for block in certificate.blocks
         for weight, base in block.squares()
     ]
-    for index, multiplier in sorted(certificate.cofactors.items()):
+    for index, multiplier in sorted(certificate.explicit.cofactors.items()):
         if multiplier:
             coefficient, written = _multiplier(multiplier, notation)
             terms.append((coefficient, written + factors([index])))

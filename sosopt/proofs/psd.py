@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
 from math import ceil, log2
 
 import numpy as np
@@ -25,6 +27,7 @@ from ..algebra.matrix import (
 # Up to this size plain elimination is faster than a floating-point factor, and gives fewer squares.
 _ELIMINATION_SIZE = 12
 _ELIMINATION_SIZE_FOR_SQUARES = 24
+_UNIT_BITS = 58  # leaves room in 64 bits for a difference of entries of size 2
 
 Square = tuple[fmpq, dict[int, int]]  # weight·v·vᵀ, with the nonzero entries of v by position
 
@@ -39,7 +42,7 @@ def _negative_direction(numerators: np.ndarray, is_regular: bool) -> Sequence[in
     if size <= _ELIMINATION_SIZE:
         return _eliminate(numerators).direction
     balanced = _Balanced.of(numerators)
-    if balanced.split() is not None:
+    if balanced.factor() is not None:
         return None
     if (guess := balanced.negative_direction()) is not None:
         return guess
@@ -60,7 +63,7 @@ def squares_of(matrix: RationalMatrix) -> Iterator[Square]:
     split = None
     if len(matrix) > _ELIMINATION_SIZE_FOR_SQUARES:
         balanced = _Balanced.of(matrix.numerators)
-        split = balanced.split()
+        split = balanced.factor()
     squares = _eliminate(matrix.numerators).squares() if split is None else balanced.squares(*split)
     return ((weight / matrix.denominator, vector) for weight, vector in squares)
 
@@ -121,29 +124,38 @@ def _pull_back(done: list[tuple[int, int, list[int]]], tail: dict[int, fmpq], si
 
 @dataclass(frozen=True)
 class _Balanced:
-    """exact = S·matrix·S for a diagonal S of powers of two, such that exact / 4^bits has a diagonal near 1."""
+    """S·matrix·S for a diagonal S of powers of two, such that it has a diagonal between 1/4 and 1.
 
-    exact: np.ndarray
-    scales: np.ndarray
-    bits: int
-    floats: np.ndarray
+    `fixed` is its floor in units of 2^-_UNIT_BITS, or zero if an entry is too large for a semidefinite matrix.
+    """
+
+    numerators: np.ndarray
+    halves: np.ndarray  # S = 2^-halves
+    fixed: np.ndarray
 
     @staticmethod
     def of(numerators: np.ndarray) -> _Balanced:
-        halves = [(entry.bit_length() + 1) // 2 for entry in numerators.diagonal()]
-        bits = max(*halves, 53)
-        scales = objects(1 << (bits - half) for half in halves)
-        exact = numerators * scales[:, None] * scales
-        unit = 1 << 2 * bits
+        halves = np.array([(entry.bit_length() + 1) // 2 for entry in numerators.diagonal()])
         try:
-            floats = (exact / unit).astype(float)
-        except OverflowError:  # no semidefinite matrix has such an entry
-            floats = np.zeros(exact.shape)
-        return _Balanced(exact, scales, bits, floats)
+            fixed = ((numerators << _UNIT_BITS) >> (halves[:, None] + halves).astype(object)).astype(np.int64)
+        except OverflowError:
+            fixed = np.zeros(numerators.shape, np.int64)
+        return _Balanced(
+            numerators, halves, fixed * bool(-(1 << _UNIT_BITS) <= fixed.min() <= fixed.max() <= 1 << _UNIT_BITS)
+        )
 
-    def split(self) -> tuple[np.ndarray, int, np.ndarray] | None:
-        """L, a shift s and a diagonally dominant E with exact = 4^s·L·Lᵀ + E, if floating point finds them."""
-        size = len(self.floats)
+    @cached_property
+    def floats(self) -> np.ndarray:
+        return self.fixed * 2.0**-_UNIT_BITS
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """The diagonal of S, times a common power of two."""
+        return objects(1 << int(shift) for shift in self.halves.max() - self.halves)
+
+    def factor(self) -> tuple[np.ndarray, int] | None:
+        """Integers L and b such that the balanced matrix less L·Lᵀ/4^b is diagonally dominant, if floats find them."""
+        size = len(self.fixed)
         least = np.linalg.eigvalsh(self.floats)[0]
         if not least > size * np.finfo(float).eps:
             return None
@@ -151,19 +163,24 @@ class _Balanced:
             factor = np.linalg.cholesky(self.floats - least / 2 * np.eye(size))
         except np.linalg.LinAlgError:
             return None
-        precision = min(53, max(8, ceil(log2(8 * size / least))))
-        lower = np.rint(np.ldexp(factor, precision)).astype(np.int64)
-        shift = self.bits - precision
-        rest = self.exact - (gram_of_rows(lower) << 2 * shift)
-        dominant = np.all(2 * rest.diagonal() >= np.abs(rest).sum(axis=1))
-        return (lower, shift, rest) if dominant else None
+        width = (53 - size.bit_length()) // 2
+        limbs = min(ceil(log2(8 * size / least) / width), 3)
+        bits = min(width * limbs, _UNIT_BITS)
+        lower = np.rint(np.ldexp(factor, bits)).astype(np.int64)
+        if (product := _fixed_gram(lower, bits, width, limbs)) is None:
+            return None
+        # Each entry is now known to within one unit for each floor taken. Sums of such entries could overflow.
+        rest, doubt = self.fixed - product, limbs**2 + 1
+        sums = (np.abs(rest) >> 16).sum(axis=1).astype(object) * 2**16 + (np.abs(rest) & 0xFFFF).sum(axis=1)
+        return (lower, bits) if np.all(2 * rest.diagonal().astype(object) >= sums + size * doubt) else None
 
-    def squares(self, lower: np.ndarray, shift: int, rest: np.ndarray) -> Iterator[Square]:
-        widest = max(self.scales)
-        inverse = (widest // self.scales).tolist()
-        weight = fmpq(1, widest**2)
+    def squares(self, lower: np.ndarray, bits: int) -> Iterator[Square]:
+        inverse = [1 << int(half) for half in self.halves]
+        top = 2 * int(self.halves.max())
+        balanced = self.numerators * self.scales[:, None] * self.scales
+        rest, weight = (balanced << 2 * bits) - (gram_of_rows(lower) << top), fmpq(1, 1 << 2 * bits + top)
         for column in lower.T.tolist():
-            yield weight * 4**shift, {i: entry * inverse[i] for i, entry in enumerate(column) if entry}
+            yield fmpq(1, 4**bits), {i: entry * inverse[i] for i, entry in enumerate(column) if entry}
         for i, row in enumerate(rest.tolist()):
             if surplus := 2 * row[i] - sum(map(abs, row)):
                 yield weight * surplus, {i: inverse[i]}
@@ -184,5 +201,22 @@ class _Balanced:
         return self.scales[:, None] * upper if upper.diagonal().all() else None
 
     def negative_direction(self) -> list[int] | None:
-        guess = nearest_integers(np.linalg.eigh(self.floats)[1][:, 0] * 2.0**30)
-        return (guess * self.scales).tolist() if guess @ self.exact @ guess < 0 else None
+        guess = nearest_integers(np.linalg.eigh(self.floats)[1][:, 0] * 2.0**30) * self.scales
+        return guess.tolist() if guess @ self.numerators @ guess < 0 else None
+
+
+def _fixed_gram(lower: np.ndarray, bits: int, width: int, limbs: int) -> np.ndarray | None:
+    """L·Lᵀ/4^bits in units of 2^-_UNIT_BITS, with one floor for each pair of limbs; None if it might overflow.
+
+    L is cut into limbs of `width` bits. Every sum of their products is then an integer below 2^53, which floating
+    point holds exactly, so BLAS serves as integer arithmetic.
+    """
+    if np.abs(lower).max() > 1 << bits or ((lower * 2.0**-bits) ** 2).sum(axis=1).max() > 2:
+        return None
+    parts = [(lower >> width * k) & ((1 << width) - 1) for k in range(limbs - 1)] + [lower >> width * (limbs - 1)]
+    floats, total = [part.astype(float) for part in parts], np.zeros(lower.shape, np.int64)
+    for a, b in combinations_with_replacement(range(limbs), 2):
+        product, shift = (floats[a] @ floats[b].T).astype(np.int64), width * (a + b) + _UNIT_BITS - 2 * bits
+        product = product << shift if shift >= 0 else product >> min(-shift, 63)
+        total += product if a == b else product + product.T
+    return total

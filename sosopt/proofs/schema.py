@@ -61,7 +61,7 @@ class Multiplier(Record):
 
 
 class GramCertificate(Record):
-    form: Literal["gram", "symmetric"]
+    form: Literal["gram", "reduced", "symmetric"]
     positive: Indices
     blocks: list[Block]
     multipliers: list[Multiplier]

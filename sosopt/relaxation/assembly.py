@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from flint import fmpq
@@ -187,7 +187,9 @@ class Relaxation:
     def face(self, frames: Sequence[RationalMatrix | None]) -> Relaxation:
         """The relaxation whose bases are the given combinations of the present ones; None keeps a block."""
         blocks = [b if frame is None else b.within(frame) for b, frame in zip(self.blocks, frames, strict=True)]
-        parts = [_congruence(len(b), frame) for b, frame in zip(self.blocks, frames, strict=True)]
+        by_identity = {id(frame): frame for frame in frames}  # like blocks share one frame
+        congruence = cache(lambda size, identity: _congruence(size, by_identity[identity]))
+        parts = [congruence(len(block), id(frame)) for block, frame in zip(self.blocks, frames, strict=True)]
         return self._with_rows(blocks, _product(sparse.block_diag(parts, format="coo"), self.full_matrix))
 
     def _with_rows(self, blocks: Sequence[Block], matrix: sparse.csr_array) -> Relaxation:

@@ -84,14 +84,12 @@ class Quotient:
         return vectors
 
     def cofactors(self, polynomial: Polynomial) -> dict[int, Polynomial]:
-        """Multipliers with polynomial = Σ multiplier·equation, for a polynomial that reduces to zero."""
+        """Multipliers with polynomial = Σ multiplier·equation modulo the rules, for a polynomial that reduces to zero."""
         terms: dict[int, dict[Monomial, fmpq]] = {}
         for position, value in self._span.express(self._vector(polynomial)).items() if self.relations else ():
             multiple = self.multiples[position]
             terms.setdefault(multiple.equation, {})[multiple.monomial] = value
-        cofactors = {index: Polynomial(multiplier) for index, multiplier in terms.items()}
-        multiples = (q * -self.system.constraints[index].polynomial for index, q in cofactors.items())
-        return cofactors | self.rules.divide(Polynomial.sum([polynomial, *multiples]))[1]
+        return {index: Polynomial(multiplier) for index, multiplier in terms.items()}
 
     def normal_form_matrix(self, keys: np.ndarray) -> tuple[np.ndarray, sparse.csr_array | None]:
         """Standard keys, and the matrix that expresses the sorted `keys` in them; None for the identity."""

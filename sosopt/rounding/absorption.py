@@ -77,7 +77,7 @@ def absorbed(relaxation: Relaxation, packed: np.ndarray) -> Identity | None:
         return None
     blocks, cost = _cancelling(terms, limits)
     identity = Identity(relaxation, grams, constant + cost, extra=blocks)
-    if not (quotient.rules or quotient.multiples):
+    if not quotient.multiples:
         return identity
     return replace(identity, total=Polynomial.sum([total, *(block.expand(quotient.system) for block in blocks)]))
 

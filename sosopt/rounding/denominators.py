@@ -53,7 +53,8 @@ def clear_denominator(identity: Identity) -> Certificate | None:
             (index,) * 3,
             tuple(block for block in (_diagonal((index,), tau), *terms) if block.basis),
             {i: cofactor * multiplier for i, cofactor in identity.cofactors().items()},
-        )
+            modulo_rules=True,
+        ).explicit
     return None
 
 

@@ -113,7 +113,7 @@ class Rounder:
                 return None
             changes, constant = correction
             if all(_is_smaller(change, 0.75 * margin) for change in changes):
-                corrected = total + expand(relaxation, changes) if relaxation.quotient.system.equations else None
+                corrected = total + expand(relaxation, changes) if relaxation.quotient.multiples else None
                 return Identity(relaxation, added(grams, changes), constant, corrected)
             # Elimination has magnified the residual, so shrink it first by the gentlest change.
             change = self.projector.change(as_floats(relaxation, miss))

@@ -17,14 +17,17 @@ from ..algebra.polynomial import ONE, ZERO
 from ..proofs import Certificate, GramBlock
 from ..relaxation.assembly import Relaxation
 
+# Up to this size a certificate states the multipliers of the rules too, which leaves less for a checker to know.
+_EXPLICIT_ENTRIES = 2_000
+
 Grams = Sequence[RationalMatrix]
 
 
 def expand(relaxation: Relaxation, grams: Grams) -> Polynomial:
-    """The sum of the terms that the Gram matrices stand for."""
+    """The sum of the terms that the Gram matrices stand for, modulo the rules."""
     parts = []
     for block, basis, gram in zip(relaxation.blocks, relaxation.bases, grams, strict=True):
-        squares = GramBlock(block.factors, basis, gram).quadratic_form()
+        squares = GramBlock(block.factors, basis, gram).quadratic_form(relaxation.quotient.rules)
         parts.append(squares * block.factor(relaxation.quotient.system) if block.factors else squares)
     return Polynomial.sum(parts)
 
@@ -89,7 +92,7 @@ class Identity:
 
     def cofactors(self, scale: fmpq = ONE) -> dict[int, Polynomial]:
         quotient, parts = self.relaxation.quotient, defaultdict(list)
-        if quotient.rules or quotient.multiples:
+        if quotient.multiples:
             total = expand(self.relaxation, self.grams) if self.total is None else self.total
             for index, cofactor in quotient.cofactors(total - self.constant).items():
                 parts[index].append(cofactor * -scale)
@@ -109,7 +112,7 @@ class Identity:
             for factors, weight in self.strict_weights.items()
             if factors != strict
         ]
-        return Certificate(system, strict, (*self.square_blocks(scale), *others), self.cofactors(scale))
+        return self._certificate(system, strict, others, scale)
 
     @stage("rounding")
     def lower_bound(self, bound: fmpq, system: System) -> Certificate:
@@ -118,7 +121,12 @@ class Identity:
         strict = (len(system.constraints) - 1,)
         scale = 1 / self.strict_weights[strict]
         slack = [scalar_square(self.bound - bound, (), Polynomial.constant(1))] if bound != self.bound else []
-        return Certificate(system, strict, (*self.square_blocks(scale), *slack), self.cofactors(scale))
+        return self._certificate(system, strict, slack, scale)
+
+    def _certificate(self, system: System, strict: tuple[int, ...], more: list[GramBlock], scale: fmpq) -> Certificate:
+        blocks = (*self.square_blocks(scale), *more)
+        found = Certificate(system, strict, blocks, self.cofactors(scale), bool(self.relaxation.quotient.rules))
+        return found if self.relaxation.cone.starts[-1] > _EXPLICIT_ENTRIES else found.explicit
 
 
 def preference(system: System, strict: tuple[int, ...]) -> tuple[bool, int]:

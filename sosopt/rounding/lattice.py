@@ -9,9 +9,10 @@ decision on the rank, and fewer digits than rounding entry by entry.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq_mat, fmpz_mat
 
 from ..algebra import RationalMatrix
 from ..algebra.clock import check_time
@@ -47,13 +48,19 @@ class Profile:
             return None
         if short.all():
             return RationalMatrix(np.zeros((0, size), object))
-        echelon, denominator, rank = flint_matrix(self.vectors[short]).rref()
-        rows = integers(echelon)[:rank]
-        bound = (rows != 0).argmax(axis=1)
-        free = np.setdiff1d(np.arange(size), bound)
-        basis = np.zeros((len(free), size), object)
-        basis[:, bound], basis[np.arange(len(free)), free] = -rows[:, free].T, int(denominator)
-        return _well_conditioned(basis)
+        return _annihilator(tuple(map(tuple, self.vectors[short].tolist())))
+
+
+@lru_cache(maxsize=64)
+def _annihilator(vectors: tuple[tuple[int, ...], ...]) -> RationalMatrix:
+    """Cached, since the blocks of a sparse problem tend to have the same kernel."""
+    echelon, denominator, rank = fmpz_mat(vectors).rref()
+    rows, size = integers(echelon)[:rank], len(vectors[0])
+    bound = (rows != 0).argmax(axis=1)
+    free = np.setdiff1d(np.arange(size), bound)
+    basis = np.zeros((len(free), size), object)
+    basis[:, bound], basis[np.arange(len(free)), free] = -rows[:, free].T, int(denominator)
+    return _well_conditioned(basis)
 
 
 def _well_conditioned(vectors: np.ndarray) -> RationalMatrix:

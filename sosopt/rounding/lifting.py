@@ -17,15 +17,17 @@ from ..relaxation.scaling import Coordinates
 def lift_certificate(certificate: Certificate, coordinates: Coordinates, system: System) -> Certificate:
     """`system` is the original one, except perhaps for the constant of the last constraint."""
     back, whole = coordinates.backward, coordinates.divisor(certificate.strict)
+    # A change of variables changes which equations are rules.
+    certificate = certificate.explicit if back else certificate
+
+    def original(polynomial: Polynomial) -> Polynomial:
+        return polynomial.substitute(back) if back else polynomial
+
     blocks = tuple(
-        GramBlock(
-            block.factors,
-            tuple(element.substitute(back) for element in block.basis) if back else block.basis,
-            block.gram * (whole / coordinates.divisor(block.factors)),
-        )
-        for block in certificate.blocks
+        GramBlock(b.factors, tuple(map(original, b.basis)), b.gram * (whole / coordinates.divisor(b.factors)))
+        for b in certificate.blocks
     )
-    cofactors = {i: q.substitute(back) * (whole / coordinates.divisors[i]) for i, q in certificate.cofactors.items()}
+    cofactors = {i: original(q) * (whole / coordinates.divisors[i]) for i, q in certificate.cofactors.items()}
     return replace(certificate, system=system, blocks=blocks, cofactors=cofactors)
 
 

@@ -30,7 +30,9 @@ def orbit_certificate(found: Certificate, terms: Univariate, symmetric: Symmetri
         for b in found.blocks
     )
     cofactors = {
-        terms.derived_index(i): terms.in_total(q) * (whole / terms.divisor(i)) for i, q in found.cofactors.items() if q
+        terms.derived_index(i): terms.in_total(q) * (whole / terms.divisor(i))
+        for i, q in found.explicit.cofactors.items()
+        if q
     }
     derived = symmetric.derived_for([*cofactors, *(i for block in blocks for i in block.factors)])
     return SymmetricCertificate(symmetric.original, Certificate(derived, moved(found.strict), blocks, cofactors))

@@ -46,7 +46,9 @@ def result_rules(saved):
     if certified:
         sign = 1 if statement["question"] == "maximize" else -1
         beyond = [(times(plus(objective, {(): -bound}), {(): sign}), ">")] if bounded else []
-        rules = {"gram": certificate_rules, "symmetric": symmetric_certificate_rules}[saved["certificate"]["form"]]
+        rules = {"gram": certificate_rules, "reduced": certificate_rules, "symmetric": symmetric_certificate_rules}[
+            saved["certificate"]["form"]
+        ]
         yield from rules(saved["certificate"], system + beyond, saved["degree"], len(statement["variables"]))
     for point in saved["points"]:
         yield from point_rules(point, system, statement["variables"])
@@ -122,7 +124,11 @@ def certificate_rules(certificate, system, most, _, counted=None):
         yield all(2 * degree(basis[i]) + product_degree(counted, factors) <= most for i in size if gram[i][i])
         form = plus(*(times(basis[i], basis[j], {(): gram[i][j]}) for i in size for j in size))
         terms.append(times(form, *factors_of(system, factors)))
-    yield not plus(*terms)
+    total = plus(*terms)
+    if certificate["form"] == "reduced":
+        reduce = reduction(system)
+        total = plus(*({reduce(m): value} for m, value in total.items() if reduce(m) is not None))
+    yield not total
 
 
 def reduction(system):

@@ -33,7 +33,7 @@ def starts_from_moments(moment: Moment, rules: Rules, degree: int) -> list[np.nd
         mean = _known(moment(variables)) if count and degree else np.zeros(count)
         if degree < 2 or not count:
             return [mean]
-        squares = _known(moment(np.repeat(variables, 2, axis=1)), mean**2)
+        squares = _known(moment(np.repeat(variables, 2, axis=1)), np.where(mean, mean**2, 1.0))
         scales = np.sqrt(np.maximum(squares, 1.0))
         variances = np.maximum(squares - mean**2, 0.0) / scales**2
 

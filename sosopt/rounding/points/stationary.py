@@ -31,6 +31,8 @@ def is_stationary(system: System, objective: Polynomial, point: Point) -> bool:
     real = {v for v, x in enumerate(system.variables) if not rules.is_binary(v) and "integer" not in x.assumptions}
     if not real or not point.is_rational:
         return point.is_rational
+    if len(objective) > _MOST_TERMS and not is_simple(point):
+        return False  # `stationary_near` does not try so large a problem, and rounding finds only simple points
     active = [c.polynomial for c in system.constraints if c.polynomial.variables & real]
     *normals, slope = (
         {v: entry for v, entry in gradient(polynomial, point.centre).items() if entry and v in real}
