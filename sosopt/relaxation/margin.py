@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..sdp import SDP, Outcome
-from ..sdp.blocks import least_eigenvalue
+from ..sdp import SDP, Outcome, Solution
+from ..sdp.blocks import is_definite, least_eigenvalue
 from .assembly import Relaxation
 from .programs import LARGE_ENTRIES, Pair, run
 from .symmetry.reduction import reduced
@@ -91,7 +91,7 @@ class MarginProgram:
             return False
         if primal > 0:
             excess = problem.full_matrix @ self._moments(y) - primal / 2 * self._identity
-            return least_eigenvalue(problem.cone, excess) > 0
+            return is_definite(problem.cone, excess)
         return bool(np.linalg.norm(problem.matrix.T @ self._grams(x)) < -dual / 4)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
@@ -100,8 +100,20 @@ class MarginProgram:
         return Pair(self._reduced.grams(grams), self._reduced.moments(moments), solution, tolerance)
 
 
+def _identity_moments(relaxation: Relaxation) -> Pair | None:
+    """Moments whose matrices are the identity, if its diagonal spells them out. No margin could be larger."""
+    matrix, identity = relaxation.matrix, relaxation.cone.identity
+    moments = (matrix[relaxation.cone.diagonal].sum(axis=0) > 0).astype(float)
+    if not np.array_equal(matrix @ moments, identity):
+        return None
+    solution = Solution(Outcome.SOLVED, moments, np.zeros(len(identity)), 0.0, 0, "", "the identity is feasible")
+    return Pair(solution.x, np.concatenate([np.zeros(relaxation.first_column), moments]), solution, 0.0)
+
+
 def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
     """A solution that is inside the cone on one side, or else accurate enough to show a simple face."""
+    if relaxation.cone.starts[-1] > _TINY_ENTRIES and (evident := _identity_moments(relaxation)):
+        return evident
     program, pair = MarginProgram(relaxation), None
     entries = len(program.sdp.offset)
     tiny = relaxation.cone.starts[-1] <= _TINY_ENTRIES and not relaxation.zoom_bits

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from .symmetry.reduction import Reduced, reduced
 MAX_SOLVER_BYTES = 8 * 2**30
 # Programs with more packed entries are solved only as accurately as they must be.
 LARGE_ENTRIES = 12_000
+# How far inside the cone to step from an optimum, relative to the cost, and an error that is small beside that.
+_DEPTH, _INSIDE_TOLERANCE = 1e-5, 1e-6
 
 
 def require_memory(sizes: tuple[int, ...], unknowns: int, solver: str) -> None:
@@ -33,9 +35,10 @@ def run(
     tolerance: float,
     start: Solution | None = None,
     good_enough: Callable[[np.ndarray, np.ndarray], bool] | None = None,
+    most_iterations: int | None = None,
 ) -> Solution:
     require_memory(sdp.cone.sizes, len(sdp.cost), solver)
-    solution = solve(sdp, solver, Settings(tolerance, clock.deadline(), start, good_enough))
+    solution = solve(sdp, solver, Settings(tolerance, clock.deadline(), start, good_enough, most_iterations))
     if solution.outcome is Outcome.OUT_OF_TIME:
         raise clock.OutOfTimeError
     return solution
@@ -90,7 +93,23 @@ class BoundProgram:
         self.sdp = _with_unit_weight(problem, len(problem.constants) - 1, problem.constants)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
-        solution = run(self.sdp, solver, tolerance, start.solution if start else None)
+        return self._pair(run(self.sdp, solver, tolerance, start.solution if start else None), tolerance)
+
+    def inside(self, solver: str, optimum: Pair) -> Pair | None:
+        """Gram matrices a little inside the cone and nearly optimal, if resuming from the optimum finds them.
+
+        They are depth·I plus a solution of the program with what that leaves of the cost. Mixed into the optimum,
+        they cost the bound no more than central ones would, and take a tenth of the iterations.
+        """
+        start = optimum.solution
+        if start.solver != "splitting" or start.outcome is not Outcome.SOLVED:
+            return None
+        cushion = _DEPTH * (1 + self.sdp.cost_size) * self._reduced.identity[:-1]
+        sdp = replace(self.sdp, cost=self.sdp.cost - self.sdp.adjoint @ cushion)
+        solution = run(sdp, solver, _INSIDE_TOLERANCE, start, most_iterations=start.iterations)
+        return self._pair(replace(solution, x=solution.x + cushion), _INSIDE_TOLERANCE)
+
+    def _pair(self, solution: Solution, tolerance: float) -> Pair:
         moments = np.concatenate([np.ones(self.relaxation.first_column), solution.y])
         return Pair(
             self._reduced.grams(np.append(solution.x, 1.0)), self._reduced.moments(moments), solution, tolerance

@@ -180,7 +180,8 @@ class BoundSearch:
             return None
         # With equations among the blocks an interior is rare, and costs as much to look for as the solve.
         identity = absorbed(self.relaxation, self.pair.grams) if self.relaxation.has_cofactors else None
-        return identity or _round_optimum(self.relaxation, self.pair, self._central)
+        inside = partial(self._program.inside, self._solver, self.pair)
+        return identity or _round_optimum(self.relaxation, self.pair, inside, self._central)
 
     def _face(self) -> Identity | None:
         """Some bound, on the face that holds all bounds. Failing that, notes whether one may exist."""
@@ -219,16 +220,17 @@ class BoundSearch:
         return identity, False
 
 
-def _round_optimum(relaxation: Relaxation, pair: Pair, central: Callable[[], Pair]) -> Identity | None:
-    """Round a solution, after a step towards central Gram matrices if it lies on the boundary."""
+def _round_optimum(relaxation: Relaxation, pair: Pair, *sources: Callable[[], Pair | None]) -> Identity | None:
+    """Round a solution. From the boundary it first steps towards the first source's Gram matrices that are inside."""
     rounder = Rounder(relaxation, pair.grams)
     if rounder.fixed != len(pair.grams) - 1:
         return None
     grams, margin = rounder.settle(pair.grams)
     clearance = _CLEARANCE * np.abs(grams).max()
     if -np.inf < margin < clearance:
-        interior, room = rounder.settle(central().grams)
-        if not room > 0:
+        settled = (rounder.settle(found.grams) for source in sources if (found := source()))
+        interior, room = next((each for each in settled if each[1] > 0), (grams, 0.0))
+        if not room:
             return None
         share = (clearance - 1.1 * margin) / room
         grams, margin = (grams + share * interior) / (1 + share), (margin + share * room) / (1 + share)

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from sosopt.sdp.blocks import least_eigenvalue
+from sosopt.sdp.blocks import is_definite, least_eigenvalue
 from sosopt.sdp.problem import SDP, Outcome, Settings, Solution
 
 # A ray with this relative defect shows that any solution is a million times larger than the data suggest.
@@ -46,9 +46,12 @@ def relative_error(sdp: SDP, slack_defect: float, dual_defect: float, primal: fl
 
 
 def measure(sdp: SDP, y: np.ndarray, x: np.ndarray) -> float:
-    slack_defect = max(0.0, -least_eigenvalue(sdp.cone, sdp.offset + sdp.matrix @ y))
-    dual_defect = max(largest(sdp.adjoint @ x - sdp.cost), -least_eigenvalue(sdp.cone, x))
-    return relative_error(sdp, slack_defect, dual_defect, float(sdp.cost @ y), -float(sdp.offset @ x))
+    error = relative_error(sdp, 0.0, largest(sdp.adjoint @ x - sdp.cost), float(sdp.cost @ y), -float(sdp.offset @ x))
+    for packed, size in ((x, 1 + sdp.cost_size), (sdp.offset + sdp.matrix @ y, 1 + sdp.offset_size)):
+        # An eigenvalue costs ten times the test of whether it matters.
+        if not is_definite(sdp.cone, packed + error * size * sdp.cone.identity):
+            error = max(error, -least_eigenvalue(sdp.cone, packed) / size)
+    return error
 
 
 def infeasibility_defect(sdp: SDP, x: np.ndarray) -> float:

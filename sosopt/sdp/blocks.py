@@ -63,6 +63,13 @@ def least_eigenvalue(cone: Cone, packed: np.ndarray) -> float:
     return float(least)
 
 
+def is_definite(cone: Cone, packed: np.ndarray) -> bool:
+    try:
+        return all(np.isfinite(np.linalg.cholesky(group.stack(packed))[:, -1, -1]).all() for group in groups(cone))
+    except np.linalg.LinAlgError:
+        return False
+
+
 def positive_part(stack: np.ndarray) -> np.ndarray:
     """The nearest semidefinite matrix to each of a stack."""
     if stack.shape[-1] == 1:

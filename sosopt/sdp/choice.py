@@ -9,6 +9,7 @@ from sosopt.sdp.costs import (
     memory_needed,
     splitting_iteration_seconds,
 )
+from sosopt.sdp.lowrank.shape import has_fixed_diagonal
 from sosopt.sdp.problem import SDP, Outcome, Solution
 
 # Only the native interior-point method gets below this error reliably.
@@ -19,8 +20,10 @@ _QUICK_SECONDS = 0.15
 _PATIENT_SECONDS = 5.0
 # The limits on an interior-point solve that nobody asked for by name.
 _AFFORDABLE_SECONDS, _AFFORDABLE_BYTES = 120.0, 2 * 10**9
-# An interior-point solve that stops below this error has run out of digits, and no other would do better.
+# A solve by Newton steps that stops below this error has run out of digits, and no other would do better.
 _OUT_OF_DIGITS = 1e-6
+# On smaller blocks an interior-point method is as quick as a factorisation, and its solution has the greatest rank.
+_FACTORED_BLOCK = 30
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class Trial:
 
 
 def plan(sdp: SDP, tolerance: float) -> list[Trial]:
-    """The most promising solver, and another in reserve where one is affordable."""
+    """The most promising solver, and others in reserve where they are affordable."""
+    factored = max(sdp.cone.sizes, default=0) >= _FACTORED_BLOCK and has_fixed_diagonal(sdp)
+    return [Trial("lowrank")] * factored + _general_plan(sdp, tolerance)
+
+
+def _general_plan(sdp: SDP, tolerance: float) -> list[Trial]:
     seconds = {"interior": interior_seconds(sdp), "clarabel": clarabel_seconds(sdp)}
     affordable = [name for name in sorted(seconds, key=seconds.__getitem__) if _affordable(sdp, name, seconds[name])]
     if not affordable:
@@ -46,7 +54,7 @@ def plan(sdp: SDP, tolerance: float) -> list[Trial]:
 def settles(solution: Solution) -> bool:
     """Whether there is no point in trying the solver in reserve."""
     if solution.outcome is Outcome.INACCURATE:
-        return solution.solver == "interior" and solution.error <= _OUT_OF_DIGITS
+        return solution.solver in ("interior", "lowrank") and solution.error <= _OUT_OF_DIGITS
     return solution.outcome is not Outcome.FAILED
 
 

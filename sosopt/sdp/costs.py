@@ -28,7 +28,7 @@ def memory_needed(sizes: Sequence[int], unknowns: int, solver: str = "auto") -> 
     name = solver.lower().rpartition(":")[2]
     if name == "clarabel":
         doubles += _CLARABEL_COPIES * sum((size * (size + 1) // 2) ** 2 for size in sizes)
-    elif name not in ("auto", "splitting", "scs"):
+    elif name not in ("auto", "lowrank", "splitting", "scs"):
         doubles += _SCHUR_COPIES * unknowns**2
     return _DOUBLE * doubles
 

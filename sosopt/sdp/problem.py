@@ -29,8 +29,16 @@ class Cone:
         return np.cumsum([0, *(size * (size + 1) // 2 for size in self.sizes)])
 
     @cached_property
+    def diagonal(self) -> np.ndarray:
+        """The packed positions of the diagonal entries."""
+        row_lengths = np.array([length for size in self.sizes for length in range(size, 0, -1)], dtype=int)
+        return np.cumsum(row_lengths) - row_lengths
+
+    @cached_property
     def identity(self) -> np.ndarray:
-        return self.pack(np.eye(size) for size in self.sizes)
+        packed = np.zeros(self.starts[-1])
+        packed[self.diagonal] = 1.0
+        return packed
 
     def pack(self, matrices: Iterable[np.ndarray]) -> np.ndarray:
         parts = [np.zeros(0)]

@@ -19,6 +19,7 @@ from sosopt.sdp.threads import blas_threads
 _MODULES = {
     "clarabel": "clarabel_adapter",
     "interior": "interior.method",
+    "lowrank": "lowrank.method",
     "scs": "scs_adapter",
     "splitting": "splitting.method",
 }

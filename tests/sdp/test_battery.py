@@ -10,7 +10,7 @@ from benchmarks import handbuilt
 from sosopt.sdp import SDP, Outcome, Settings, solve
 from tests.sdp.programs import eigenvalues, infeasible, planted, program, unbounded, with_columns
 
-SOLVERS = ["auto", "clarabel", "scs", "interior", "splitting", "cvxpy:scs", "cvxpy:clarabel"]
+SOLVERS = ["auto", "clarabel", "scs", "interior", "lowrank", "splitting", "cvxpy:scs", "cvxpy:clarabel"]
 SOLVERS += ["cvxopt"] if find_spec("cvxopt") else []
 SETTINGS = Settings(tolerance=1e-6)
 

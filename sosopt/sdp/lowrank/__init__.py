@@ -1,0 +1,1 @@
+"""Low-rank factorisation for programs that fix the diagonal of each block and leave the other entries free."""

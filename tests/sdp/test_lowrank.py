@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from benchmarks import handbuilt
+from sosopt.sdp import SDP, Cone, Outcome, Settings, solve
+from sosopt.sdp.lowrank.shape import has_fixed_diagonal
+from tests.sdp.programs import eigenvalues, planted
+
+
+def fixed_diagonal(sizes, density=1.0):
+    """Random diagonals, offsets and costs, with the unknowns shuffled and scaled."""
+    random, cone = np.random.default_rng(0), Cone(sizes)
+    free = np.flatnonzero(cone.identity == 0)
+    entries = random.uniform(0.5, 2, len(free)) * random.choice([-1, 1], len(free))
+    matrix = sparse.csr_array((entries, (free, random.permutation(len(free)))), shape=(cone.starts[-1], len(free)))
+    cost = random.normal(size=len(free)) * (random.random(len(free)) < density)
+    return SDP(cone, matrix, random.uniform(0.5, 2, cone.starts[-1]), cost)
+
+
+def odd_cycle(n):
+    return handbuilt.max_cut(n, [(0, n - 1), *((i, i + 1) for i in range(n - 1))], degree=2)
+
+
+@pytest.mark.parametrize(("sizes", "density"), [((2,), 1), ((12, 1, 7), 1), ((25,), 0.05), ((6,), 0)])
+def test_agrees_with_the_interior_point_method(sizes, density):
+    sdp = fixed_diagonal(sizes, density)
+    solution = solve(sdp, "lowrank")
+    assert solution.outcome is Outcome.SOLVED
+    assert sdp.cost @ solution.y == pytest.approx(sdp.cost @ solve(sdp, "interior").y, rel=1e-6, abs=1e-7)
+
+
+def test_auto_takes_it_for_an_ill_conditioned_cycle():
+    sdp = odd_cycle(201)
+    solution = solve(sdp)
+    assert (solution.outcome, solution.solver) == (Outcome.SOLVED, "lowrank")
+    assert sdp.cost @ solution.y == pytest.approx(-201 * np.cos(np.pi / 201) / 2, rel=1e-8)
+
+
+@pytest.mark.parametrize("iterations", [1, None])
+def test_x_is_strictly_feasible_however_early_it_stops(iterations):
+    sdp = odd_cycle(201)
+    x = solve(sdp, "lowrank", Settings(most_iterations=iterations)).x
+    assert sdp.adjoint @ x == pytest.approx(sdp.cost, abs=1e-14)
+    assert eigenvalues(sdp.cone, x)[0] > 0
+
+
+def test_other_shapes_are_told_apart():
+    sdp = fixed_diagonal((4,))
+    shared = sparse.csr_array((sdp.matrix.data, 0 * sdp.matrix.indices, sdp.matrix.indptr), shape=sdp.matrix.shape)
+    assert has_fixed_diagonal(sdp)
+    assert not has_fixed_diagonal(SDP(sdp.cone, shared, sdp.offset, sdp.cost))
+    assert not has_fixed_diagonal(SDP(sdp.cone, sdp.matrix, -sdp.offset, sdp.cost))
+    assert not has_fixed_diagonal(planted((4,), 6).sdp)
