@@ -4,14 +4,13 @@ A monomial is a sorted tuple of variable indices, such as (0, 0, 3); a polynomia
 The unknowns are the moments other than E[1] = 1, so a program's value leaves out the objective's constant.
 """
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
 
-from sosopt.sdp import SDP, Cone, Outcome, Settings, solve, triangle
+from sosopt.sdp import SDP, Cone, triangle
 
 Monomial = tuple[int, ...]
 Polynomial = Mapping[Monomial, float]
@@ -87,14 +86,45 @@ def quartic_on_sphere(n: int, coefficients: Polynomial) -> SDP:
     return moment_relaxation(coefficients, [(ONE, basis)], normal_form)
 
 
+def _odd_part(monomial: Monomial) -> Monomial:
+    """What is left when x² = 1."""
+    return tuple(i for i in sorted(set(monomial)) if monomial.count(i) % 2)
+
+
+def even_form_on_signs(n: int, objective: Polynomial, degree: int) -> SDP:
+    """Odd moments are zero by sign symmetry, and the block of the other parity lies within this one."""
+    basis = [m for m in monomials(n, degree // 2, combinations) if len(m) % 2 == degree // 2 % 2]
+    return moment_relaxation(objective, [(ONE, basis)], lambda monomial: {_odd_part(monomial): 1.0})
+
+
 def max_cut(n: int, edges: Sequence[tuple[int, int]], degree: int = 4) -> SDP:
-    """Minimise Σ xᵢxⱼ/2 over signs: the cut is half the number of edges less this. Odd moments are zero."""
+    """Minimise Σ xᵢxⱼ/2 over signs: the cut is half the number of edges less this."""
+    return even_form_on_signs(n, dict.fromkeys(edges, 0.5), degree)
+
+
+def quadratic_on_signs(n: int, objective: Polynomial) -> SDP:
+    """Degree 2 in the other form, which has n unknowns: minimise Σ yᵢ such that objective + Σ yᵢxᵢ² is a sum of
+    squares. The value is the negative of the bound on the objective."""
+    gram = np.zeros((n, n))
+    for (i, j), value in objective.items():
+        gram[i, j] = gram[j, i] = value / 2
+    cone = Cone((n,))
+    diagonal = np.flatnonzero(cone.identity)
+    matrix = sparse.csr_array((np.ones(n), (diagonal, np.arange(n))), shape=(cone.starts[-1], n))
+    return SDP(cone, matrix, cone.pack([gram]), np.ones(n))
+
+
+def parities(n: int, signs: Polynomial, degree: int) -> SDP:
+    """Is there a pseudo-expectation on ±1 variables that gives these monomials these signs?
+
+    Only their own moments are fixed: semidefiniteness then implies the equations' multiples.
+    """
 
     def normal_form(monomial: Monomial) -> Polynomial:
-        return {tuple(i for i in sorted(set(monomial)) if monomial.count(i) % 2): 1.0}
+        odd = _odd_part(monomial)
+        return {(): signs[odd]} if odd in signs else {odd: 1.0}
 
-    basis = [m for m in monomials(n, degree // 2, combinations) if len(m) % 2 == degree // 2 % 2]
-    return moment_relaxation(dict.fromkeys(edges, 0.5), [(ONE, basis)], normal_form)
+    return moment_relaxation({}, [(ONE, monomials(n, degree // 2, combinations))], normal_form)
 
 
 def clique_number(n: int, edges: Sequence[tuple[int, int]]) -> SDP:
@@ -109,52 +139,8 @@ def clique_number(n: int, edges: Sequence[tuple[int, int]]) -> SDP:
     return moment_relaxation({(i,): -1.0 for i in range(n)}, [(ONE, basis)], normal_form)
 
 
-def time_scs(sdp: SDP, eps: float = 1e-7) -> tuple[float, float]:
-    """Seconds and value of SCS alone, setup included, with the faster of its sparse direct linear solvers."""
-    import scs
-
-    data = {"A": sparse.csc_array(-sdp.matrix), "b": sdp.offset, "c": sdp.cost}
-    runs = []
-    for linear_solver in (scs.LinearSolver.QDLDL, scs.LinearSolver.AUTO):  # AUTO is MKL where there is one
-        start = time.perf_counter()
-        result = scs.solve(
-            data,
-            {"s": list(sdp.cone.sizes)},
-            eps_abs=eps,
-            eps_rel=eps,
-            verbose=False,
-            linear_solver=linear_solver,
-        )
-        runs.append((time.perf_counter() - start, float(result["info"]["pobj"])))
-    return min(runs)
-
-
-def compare_solvers() -> None:
-    """Print, for each family, the seconds of the native solvers at 1e-8 and of SCS alone at 1e-7."""
-    programs = {
-        **{f"ball 20, seed {seed}": quartic_on_ball(20, random_polynomial(20, 4, seed)) for seed in range(4)},
-        "ball 10": quartic_on_ball(10, random_polynomial(10, 4, 0)),
-        "ball 25": quartic_on_ball(25, random_polynomial(25, 4, 0)),
-        "sphere 20": quartic_on_sphere(20, random_polynomial(20, 4, 0)),
-        "max-cut 14": max_cut(14, random_graph(14, 0)),
-        "max-cut 20": max_cut(20, random_graph(20, 0)),
-        "clique 30": clique_number(30, random_graph(30, 0)),
-        "degree 8 on ball 5": polynomial_on_ball(5, random_polynomial(5, 8, 0), 8),
-    }
-    print("| program | largest block | unknowns | `splitting` | `interior` | SCS alone |")
-    for name, sdp in programs.items():
-        splitting = _time_native(sdp, "splitting")
-        interior = _time_native(sdp, "interior") if len(sdp.cost) <= 2000 else ""
-        shape = f"{max(sdp.cone.sizes)} | {len(sdp.cost):,}"
-        print(f"| {name} | {shape} | {splitting} | {interior} | {time_scs(sdp)[0]:.2f} |", flush=True)
-
-
-def _time_native(sdp: SDP, solver: str) -> str:
-    solve(sdp, solver, Settings(deadline=0.0))  # loads the solver's modules
-    start = time.perf_counter()
-    outcome = solve(sdp, solver).outcome
-    return f"{time.perf_counter() - start:.2f}" if outcome is Outcome.SOLVED else outcome
-
-
-if __name__ == "__main__":
-    compare_solvers()
+def clique_of_size(n: int, edges: Sequence[tuple[int, int]], size: int) -> SDP:
+    """Is there a pseudo-expectation of degree 4 on cliques with E[Σ xᵢ] ≥ size?"""
+    sdp = clique_number(n, edges)
+    matrix = sparse.vstack([sparse.csr_array(-sdp.cost[None, :]), sdp.matrix], format="csr")
+    return SDP(Cone((1, *sdp.cone.sizes)), matrix, np.r_[-size, sdp.offset], np.zeros(len(sdp.cost)))

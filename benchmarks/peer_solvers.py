@@ -27,7 +27,7 @@ _NEARLY = 1e-6
 _INFEASIBLE = Run("infeasible", inf)
 
 
-def scs_work(sdp: SDP, linear_solver: str = "auto") -> Work:
+def scs_work(sdp: SDP, linear_solver: str) -> Work:
     import scs
 
     options = {"eps_abs": TOLERANCE, "eps_rel": TOLERANCE, "verbose": False}
@@ -122,8 +122,8 @@ def _write_problem(sdp: SDP) -> Path:
 
 
 SOLVERS = {
-    "SCS": scs_work,  # on MKL where there is one
-    "SCS (QDLDL)": partial(scs_work, linear_solver="qdldl"),
+    "SCS": partial(scs_work, linear_solver="qdldl"),
+    "SCS (auto)": partial(scs_work, linear_solver="auto"),  # on MKL where there is one
     "Clarabel": clarabel_work,
     "SDPA": sdpa_work,
     "CSDP": csdp_work,

@@ -5,6 +5,7 @@ pip install drake ncpol2sdpa SumOfSquares; apt install sdpa libopenblas0-pthread
 Refuting is maximising a lower bound γ ≤ 1 on the zero polynomial, which reaches 1 if there is a refutation.
 """
 
+import logging
 import shutil
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -30,6 +31,7 @@ def installed(tool: str) -> bool:
 def drake_work(make: Callable[[], Problem], solver_name: str) -> Work:
     from pydrake import solvers, symbolic
 
+    logging.getLogger("drake").setLevel(logging.ERROR)
     problem, program = make(), solvers.MathematicalProgram()
     x = program.NewIndeterminates(problem.n)
     variables = symbolic.Variables(x)

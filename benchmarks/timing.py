@@ -82,6 +82,21 @@ def _peak_megabytes() -> int:
     return kilobytes // 1024
 
 
+def race(names: Iterable[str], attempt: Callable[[str, float], Run], cap: float) -> tuple[str, Run]:
+    """The fastest to give an answer. `attempt(name, limit)` is limited to the best time so far, or to the cap."""
+    runs: dict[str, Run] = {}
+    best, limit = None, cap
+    for name in names:
+        run = runs[name] = attempt(name, limit)
+        if run.value is not None and (best is None or run.seconds < limit):
+            best, limit = name, run.seconds
+    if best is not None:
+        return best, runs[best]
+    if any(run.capped for run in runs.values()):
+        return "none", Run("capped", seconds=cap)
+    return "none", Run(", ".join(f"{name}: {run.status}" for name, run in runs.items()))
+
+
 def ratio(peer: Run, ours: Run) -> str:
     """How many times faster we are; a bound if either run was capped."""
     if peer.value is not None and ours.capped:
