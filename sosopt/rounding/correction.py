@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -12,13 +13,15 @@ from scipy import sparse
 from ..algebra import Polynomial, RationalMatrix
 from ..algebra.clock import check_time
 from ..algebra.echelon import Echelon, Vector, add_multiple
-from ..algebra.matrix import common_denominator, flint_matrix
+from ..algebra.matrix import common_denominator
+from ..algebra.monomials import multiply
 from ..relaxation.assembly import Relaxation
 
 _DENSE_COLUMNS, _SPARSE_BLOCK, _CROWDED_ROW = 1500, 60, 500
 # Keeps the normal matrix definite when columns are dependent; iterative refinement removes its bias.
 _REGULARIZATION = 1e-13
 _REFINEMENTS = 3
+_BATCH = 200
 
 
 class Projector:
@@ -73,6 +76,14 @@ class Projector:
         return grams - self.change(self._sums @ grams / self._scales)
 
 
+@lru_cache(maxsize=16)
+def _echelon_transform(rows: tuple[tuple[int, ...], ...]) -> RationalMatrix:
+    """T such that T·rows is in echelon form. Cached, since like blocks have the same frame."""
+    joined = [[*row, *(int(i == j) for j in range(len(rows)))] for i, row in enumerate(rows)]
+    reduced = RationalMatrix.from_flint(fmpq_mat(joined).rref()[0])
+    return RationalMatrix(reduced.numerators[:, len(rows[0]) :], reduced.denominator)
+
+
 class Corrector:
     """Exact solutions of the same system, which leave one diagonal entry as it is.
 
@@ -120,37 +131,61 @@ class Corrector:
         if block.frame is None or len(block) == 1:
             return relaxation.bases[index]
         descending = np.argsort(relaxation.quotient.order.keys(block.monomials))[::-1]
-        joined = np.hstack([block.frame.numerators[:, descending], np.eye(len(block), dtype=int).astype(object)])
-        reduced = RationalMatrix.from_flint(fmpq_mat(flint_matrix(joined)).rref()[0])
-        self._transforms[index] = RationalMatrix(reduced.numerators[:, len(descending) :], reduced.denominator)
+        self._transforms[index] = _echelon_transform(tuple(map(tuple, block.frame.numerators[:, descending].tolist())))
         return relaxation.basis(block.within(self._transforms[index]))
 
     @cached_property
-    def _waiting(self) -> list[int]:
-        """Entries not yet in the span, the most promising last. Those with a new pivot go in at once."""
+    def _bases(self) -> list[tuple[Polynomial, ...]]:
+        return list(map(self._triangular_basis, range(len(self._relaxation.blocks))))
+
+    def _compute(self, entries: list[int]) -> None:
+        """The reduced term of each of these entries."""
+        check_time()
+        relaxation, products = self._relaxation, []
+        for index, i, j in self._locate(entries):
+            block, product = relaxation.blocks[index], self._bases[index][i] * self._bases[index][j]
+            products.append(product * block.factor(relaxation.quotient.system) if block.factors else product)
+        self._columns.update(zip(entries, relaxation.quotient.reduce_all(products), strict=True))
+
+    def _leading_keys(self, entries: np.ndarray) -> np.ndarray:
+        """The key of the product of the leading monomials in each entry, which mostly leads its reduced term."""
+        relaxation, order = self._relaxation, self._relaxation.quotient.order
+        elements = order.rows([element.leading for basis in self._bases for element in basis])
+        factors = (block.factor(relaxation.quotient.system) for block in relaxation.blocks)
+        leads = order.rows([factor.leading if factor else () for factor in factors])
+        left, right = (side[entries] for side in relaxation.pairs)
+        blocks = np.searchsorted(relaxation.cone.starts, entries, side="right") - 1
+        return relaxation.quotient.keys(multiply(multiply(elements[left], elements[right]), leads[blocks]))
+
+    @cached_property
+    def _waiting(self) -> Iterator[int]:
+        """The entries not yet in the span, the most promising first. One for each leading key goes in at once."""
         relaxation = self._relaxation
         wanted = np.repeat([b.frame is not None for b in relaxation.blocks], np.diff(relaxation.cone.starts))
         if not wanted.all():
             unsolved = np.array([key not in self._solved for key in relaxation.keys.tolist()], float)
             wanted |= abs(relaxation.full_matrix) @ unsolved > 0
-        entries = [entry for entry in np.flatnonzero(wanted).tolist() if entry != self._fixed]
-        products, sides = [], {}
-        for block, i, j in self._locate(entries):
-            check_time()
-            if block not in sides:
-                basis = self._triangular_basis(block)
-                factor = relaxation.blocks[block].factor(relaxation.quotient.system)
-                sides[block] = basis, [element * factor for element in basis]
-            products.append(sides[block][0][i] * sides[block][1][j])
-        self._columns = dict(zip(entries, relaxation.quotient.reduce_all(products), strict=True))
-        waiting = []
-        for entry in sorted(entries, key=lambda entry: len(self._columns[entry])):
-            if column := self._unsolved(self._columns[entry]):
-                if max(column) in self._span.tails:
-                    waiting.append((max(column), entry))
-                else:
-                    self._span.insert(column, entry)
-        return [entry for _, entry in sorted(waiting, reverse=True)]
+        wanted[self._fixed] = False
+        entries = np.flatnonzero(wanted)
+        keys = self._leading_keys(entries)
+        first = np.unique(keys, return_index=True)[1]
+        self._compute(chosen := entries[first].tolist())
+        postponed = []
+        for entry in chosen:
+            if (column := self._unsolved(self._columns[entry])) and max(column) not in self._span.tails:
+                self._span.insert(column, entry)
+            elif column:
+                postponed.append(entry)
+        # Repeats of each leading key take turns, since those of one key tend to add the same direction.
+        others = np.delete(np.arange(len(entries)), first)
+        others = others[np.argsort(keys[others], kind="stable")]
+        turns = np.arange(len(others)) - np.searchsorted(keys[others], keys[others])
+        return chain(postponed, self._in_batches(entries[others[np.argsort(turns, kind="stable")]].tolist()))
+
+    def _in_batches(self, entries: list[int]) -> Iterator[int]:
+        for start in range(0, len(entries), _BATCH):
+            self._compute(entries[start : start + _BATCH])
+            yield from entries[start : start + _BATCH]
 
     def _unsolved(self, vector: Vector) -> Vector:
         return {key: value for key, value in vector.items() if key not in self._solved}
@@ -160,8 +195,7 @@ class Corrector:
             return {}
         waiting = self._waiting
         rest, _ = self._span.reduce(target)
-        while rest and waiting:
-            entry = waiting.pop()
+        while rest and (entry := next(waiting, None)) is not None:
             if self._span.insert(self._unsolved(self._columns[entry]), entry) in rest:
                 rest, _ = self._span.reduce(rest)
         return None if rest.keys() - {0} else self._span.combination(self._span.reduce(target)[1])

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from math import ceil, log2
+from typing import cast
 
 import numpy as np
 
 from ..algebra import RationalMatrix
 from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import Pair
-from .lattice import Profile
+from .lattice import Profile, plain_range
 from .refinement import Iterate, refine
 
 _CUTS_TRIED = 4
@@ -20,6 +22,7 @@ _DECISIVE_GAP = 1e6  # after which no other cut is worth a solve
 _PRECISIONS = (90, 300, 900)  # bits of the residual; tall numbers, and zeros of high algebraic degree, need more
 # Lattice reduction grows with the fourth power of the size.
 _LARGEST_LATTICE = 300
+_QUICK_LATTICES = 60  # rows of all blocks together
 
 Frames = list[RationalMatrix | None]
 
@@ -31,6 +34,7 @@ class Estimate:
     relaxation: Relaxation
     lowers: list[RationalMatrix]
     error: float
+    is_rough: bool = False
 
     @staticmethod
     def rough(relaxation: Relaxation, packed: np.ndarray) -> Estimate:
@@ -38,7 +42,9 @@ class Estimate:
         spectra = [np.linalg.eigh(matrix) for matrix in relaxation.cone.unpack(packed / np.abs(packed).max())]
         noise = max(1e-15, *(-3 * values[0] for values, _ in spectra))
         lowers = [vectors[:, values > noise] * np.sqrt(values[values > noise]) for values, vectors in spectra]
-        return Estimate(relaxation, [RationalMatrix.rounded(lower, 2**40) for lower in lowers], noise**0.5)
+        return Estimate(
+            relaxation, [RationalMatrix.rounded(lower, 2**40) for lower in lowers], noise**0.5, is_rough=True
+        )
 
     def _profiles(self) -> list[Profile]:
         bits = ceil(-log2(self.error))
@@ -55,6 +61,19 @@ class Estimate:
         """A face, and the Gram matrices in its bases."""
         face = self.relaxation.unzoomed().face(frames)
         return face, face.cone.pack(_restrict(frames, self.relaxation.unzoomed_factors(self.lowers)))
+
+    def plain_frames(self) -> Iterator[Frames]:
+        """The face at the widest gap of the spectrum, if it is plain. The factors' columns must be orthogonal."""
+        lowers = [lower.to_floats() for lower in self.lowers]
+        lengths = np.sort(np.concatenate([[self.error], *(np.sqrt((lower**2).sum(axis=0)) for lower in lowers)]))
+        if len(lengths) > 1:
+            cut = np.argmax(lengths[1:] / lengths[:-1])
+            error = 10 * lengths[cut] / lengths[cut + 1]
+            frames = list(
+                takewhile(lambda f: f is not False, (plain_range(m, lengths[cut + 1], error) for m in lowers))
+            )
+            if len(frames) == len(lowers):
+                yield cast(Frames, frames)
 
     def frames(self) -> Iterator[Frames]:
         """Bases of rational faces, cutting the lattices of all blocks together at the widest gaps."""
@@ -78,7 +97,7 @@ def estimates(relaxation: Relaxation, pair: Pair) -> Iterator[Estimate]:
     """Better and better estimates of the Gram matrices."""
     yield Estimate.rough(relaxation, pair.grams)
     point = Iterate.of(relaxation, pair)
-    for bits in _PRECISIONS if point.is_refinable else ():
+    for bits in _PRECISIONS if point.is_refinable and max(relaxation.cone.sizes) <= _LARGEST_LATTICE else ():
         point = refine(point, bits)
         if point.residual > 2.0**-bits:
             # At a singular solution the error is a root of the residual.
@@ -90,9 +109,10 @@ def estimates(relaxation: Relaxation, pair: Pair) -> Iterator[Estimate]:
 def candidate_faces(guesses: Iterable[Estimate], seen: list[Frames]) -> Iterator[tuple[Relaxation, np.ndarray]]:
     """The rational faces that the estimates suggest and `seen` lacks, each with the Gram matrices in its bases."""
     for estimate in guesses:
-        if max(estimate.relaxation.cone.sizes) > _LARGEST_LATTICE:
-            return
-        for frames in estimate.frames():
+        sizes = estimate.relaxation.cone.sizes
+        try_plain = estimate.is_rough and sum(sizes) > _QUICK_LATTICES and not estimate.relaxation.zoom_bits
+        plain = estimate.plain_frames() if try_plain else ()
+        for frames in chain(plain, estimate.frames() if max(sizes) <= _LARGEST_LATTICE else ()):
             if frames not in seen:
                 seen.append(frames)
                 yield estimate.face(frames)

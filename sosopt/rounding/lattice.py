@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from flint import fmpq_mat, fmpz_mat
@@ -20,6 +21,32 @@ from ..algebra.matrix import flint_matrix, integers
 
 # A matrix this well conditioned has nothing to find.
 _PLAIN_CONDITION = 10
+_PLAIN_DENOMINATORS = (1, 2, 4, 12)
+
+
+def plain_range(lower: np.ndarray, least: float, error: float) -> RationalMatrix | Literal[False] | None:
+    """A basis, as rows, of the span of the columns longer than `least`, if its echelon form has tiny denominators.
+
+    None stands for all vectors, and False for failure. On large problems this spares most lattice reductions.
+    """
+    from scipy.linalg.lapack import dgeqp3, dgesv
+
+    kept = lower[:, (lengths := np.sqrt((lower**2).sum(axis=0))) >= least] / lengths[lengths >= least]
+    size, rank = kept.shape
+    if rank in (0, size):
+        return None if rank else RationalMatrix(np.zeros((0, size), object))
+    # Among equally good rows the later ones win, which keeps the leading monomials distinct.
+    pivots = np.sort(dgeqp3(kept.T * (1 + 1e-3 * np.arange(size) / size))[1][:rank] - 1)
+    echelon = dgesv(kept[pivots].T, kept.T)[2]
+    for denominator in _PLAIN_DENOMINATORS:
+        if np.abs((scaled := echelon * denominator) - np.rint(scaled)).max() <= min(error * denominator, 0.01):
+            return _shared_frame(np.rint(scaled).astype(np.int64).tobytes(), size, denominator)
+    return False
+
+
+@lru_cache(maxsize=64)
+def _shared_frame(numerators: bytes, size: int, denominator: int) -> RationalMatrix:
+    return RationalMatrix(np.frombuffer(numerators, np.int64).reshape(-1, size).astype(object), denominator)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import combinations, islice
+from math import comb
 
 import numpy as np
 
-from ..algebra import Rules, System, TooLargeError, clock
+from ..algebra import Polynomial, Rules, System, TooLargeError, clock
 from ..algebra.shape import Shape, dense_shape
 from ..proofs import RelaxationSummary
 from ..relaxation.assembly import Relaxation
@@ -34,6 +35,7 @@ _EXTRA_DEGREES = 8
 _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 # A system with this share of all the monomials has no sparsity to look for.
 _DENSE_SHARE = 0.2
+_QUICK_COST = 10  # estimated seconds, below which that share of all pairs of variables is enough
 _TERM_STEPS = 3
 # Tables of monomials grow with the degree, and so high a one leaves room for very few variables anyway.
 _HIGHEST_SPARSE = 60
@@ -151,12 +153,12 @@ class Ladder:
         terms = sum(len(c.polynomial) for c in rules.system.constraints) + len(self._objective or ())
         if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS or degree > _HIGHEST_SPARSE:
             return
-        if degree > 2 and terms > _DENSE_SHARE * rules.count(degree):
+        whole = _cost([rules.count(degree // 2)])
+        if (degree > 2 and terms > _DENSE_SHARE * rules.count(degree)) or (whole < _QUICK_COST and self._is_crowded()):
             return
         shapes = SparseShapes(rules, degree, self._objective, narrow_wide=degree <= self.least_degree + 1)
         if not shapes.fits():
             return
-        whole = _cost([rules.count(degree // 2)])
         cliques = _cost(shapes.clique_sizes())
         kinds = (CORRELATIVE,) if len(shapes.cliques) > 1 else ()
         # A shift of the variables would change which terms occur.
@@ -167,6 +169,12 @@ class Ladder:
             yield rung
         if kinds and cliques * _WORTHWHILE_SAVING <= whole:
             yield Rung(shapes.correlative(), self._characters, True, kinds, self._symmetry)
+
+    def _is_crowded(self) -> bool:
+        system = self._rules.system
+        polynomials = [c.polynomial for c in system.constraints] + [self._objective or Polynomial()]
+        pairs = {pair for p in polynomials for m in p.terms for pair in combinations(sorted(set(m)), 2)}
+        return len(pairs) > _DENSE_SHARE * comb(len(system.variables), 2) + len(system.variables)
 
     def _rungs(self, degree: int) -> Iterator[Rung]:
         """The relaxations of one degree. Raises TooLargeError at the first that does not fit."""

@@ -1,0 +1,93 @@
+import random
+from itertools import combinations, pairwise
+
+import pytest
+import sympy as sp
+from sympy import Eq, Rational
+
+import sosopt
+from sosopt.relaxation.chordal import chordal_cliques
+from tests.oracles import assert_is_proof, random_polynomial
+
+
+def shuffled_symbols(count, seed=0):
+    symbols = list(sp.symbols(f"v0:{count}"))
+    random.Random(seed).shuffle(symbols)
+    return symbols
+
+
+def rosenbrock(v):
+    return sp.Add(*(100 * (b - a**2) ** 2 + (1 - a) ** 2 for a, b in pairwise(v)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_chordal_cliques_are_maximal_and_cover_every_edge(seed):
+    rng = random.Random(seed)
+    edges = [edge for edge in combinations(range(15), 2) if rng.random() < 0.2]
+    neighbours = [sum(1 << b if a == v else 1 << a for a, b in edges if v in (a, b)) for v in range(15)]
+    cliques = list(map(set, chordal_cliques(neighbours)))
+    assert set().union(*cliques) == set(range(15))
+    assert all(any(set(edge) <= clique for clique in cliques) for edge in edges)
+    assert not any(first <= second or second <= first for first, second in combinations(cliques, 2))
+
+
+def test_a_long_chain_stays_sparse_through_rounding_saving_and_checking(tmp_path):
+    v = shuffled_symbols(300)
+    result = sosopt.minimize(rosenbrock(v) + Rational(2, 3))
+    assert (result.status, result.bound, result.points) == ("optimal", Rational(2, 3), [dict.fromkeys(v, 1)])
+    assert {"correlative sparsity", "term sparsity"} <= set(result.relaxation.reductions)
+    result.save(tmp_path / "proof.json")
+    assert (tmp_path / "proof.json").stat().st_size < 2000 * len(v)
+    assert sosopt.load(tmp_path / "proof.json").check()
+
+
+def test_claims_are_proved_on_sparse_terms():
+    result = sosopt.prove(rosenbrock(shuffled_symbols(40)) >= 0)
+    assert result.status == "proved" and max(result.block_sizes) <= 6
+    assert_is_proof(result.certificate)
+
+
+def test_a_bound_that_is_not_tight_comes_with_moments_on_the_sparse_terms(tmp_path):
+    v = shuffled_symbols(2501)
+    cut = sp.Add(*((1 - v[i] * v[(i + 1) % 5]) / 2 for i in range(5)), *(a * b for a, b in pairwise(v[4:])))
+    result = sosopt.maximize(cut, [Eq(a**2, 1) for a in v], degree=2)
+    assert result.status == "bound" and result.relaxation.weakened
+    assert result.pseudo_expectation.exact and 0 <= result.bound - result.pseudo_expectation(cut) < 1e-2
+    result.save(tmp_path / "bound.json")
+    assert sosopt.load(tmp_path / "bound.json").check()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sparse_bound_never_passes_the_dense_one(seed, monkeypatch):
+    rng, v = random.Random(seed), shuffled_symbols(14, seed)
+    objective = sum(random_polynomial(rng, v[i : i + 3], 4) for i in range(len(v) - 2))
+    discs = [a**2 + b**2 <= 1 for a, b in pairwise(v)]
+    dense = sosopt.minimize(objective, discs, degree=4, sparsity="none")
+    assert not dense.relaxation.weakened or dense.relaxation.products == 1
+    assert not any("sparsity" in reduction for reduction in dense.relaxation.reductions)
+    monkeypatch.setattr("sosopt.search.ladder._DENSER_SECONDS", 0)
+    sparse = sosopt.minimize(objective, discs, degree=4)
+    assert "correlative sparsity" in sparse.relaxation.reductions
+    assert sparse.bound is None or sparse.bound <= dense.bound + abs(dense.bound) / 10**6
+
+
+def test_a_sparse_failure_moves_on_to_a_denser_relaxation():
+    """The terms in x·y cancel between the two squares, so term sparsity cannot find them."""
+    v = shuffled_symbols(16)
+    objective = sum((a**2 + a * b - b) ** 2 + (a**2 - a * b + b - 1) ** 2 + (b**2 - a) ** 2 for a, b in pairwise(v))
+    sparse, dense = (sosopt.minimize(objective, degree=4, sparsity=sparsity) for sparsity in ("auto", "none"))
+    assert abs(sparse.bound - dense.bound) <= abs(dense.bound) / 10**5
+
+
+def test_a_network_of_equations_is_bounded_without_eliminating_them():
+    rng, v = random.Random(0), shuffled_symbols(30)
+    point = {a: Rational(rng.randint(-9, 9), 10) for a in v}
+    constraints = [a**2 <= 1 for a in v]
+    for a, b, c in zip(v[::2], v[1::2], v[2::2], strict=False):
+        flow = sum(
+            Rational(rng.randint(1, 10**6), 10 ** rng.randint(6, 9)) * m for m in (a * b, b * c, a * a, c * c, b)
+        )
+        constraints.append(Eq(flow, flow.subs(point)))
+    objective = sum(rng.randint(-9, 9) * a * b * b * b for a, b in pairwise(v))
+    result = sosopt.minimize(objective, constraints, degree=4, time_limit=8)
+    assert result.check() and result.bound <= objective.subs(point)
