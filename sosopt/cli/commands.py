@@ -32,6 +32,7 @@ def sosopt() -> None:
 @click.argument("file")
 @click.option("--degree", type=int, metavar="D", help="Degree of the proof. By default, climb until settled.")
 @click.option("--solver", metavar="S", help="auto (default), scs, clarabel, mosek, or another solver's name.")
+@click.option("--device", metavar="cpu|cuda", help="Where the splitting solver iterates on large blocks.")
 @click.option("--products", type=int, metavar="K", help="Most inequalities multiplied in one term.")
 @click.option("--sparsity", metavar="auto|none", help="none forbids reductions that weaken the relaxation.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Time for the whole search.")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +19,19 @@ MAX_SOLVER_BYTES = 8 * 2**30
 LARGE_ENTRIES = 12_000
 # How far inside the cone to step from an optimum, relative to the cost, and an error that is small beside that.
 _DEPTH, _INSIDE_TOLERANCE = 1e-5, 1e-6
+# With smaller blocks, a GPU would spend its time waiting for the host.
+_DEVICE_BLOCK = 300
+_DEVICE = ContextVar("device", default="cpu")
+
+
+@contextmanager
+def on_device(name: str) -> Iterator[None]:
+    """Send the large programs that are solved meanwhile to a device."""
+    token = _DEVICE.set(name)
+    try:
+        yield
+    finally:
+        _DEVICE.reset(token)
 
 
 def require_memory(sizes: tuple[int, ...], unknowns: int, solver: str) -> None:
@@ -38,7 +53,8 @@ def run(
     most_iterations: int | None = None,
 ) -> Solution:
     require_memory(sdp.cone.sizes, len(sdp.cost), solver)
-    solution = solve(sdp, solver, Settings(tolerance, clock.deadline(), start, good_enough, most_iterations))
+    device = _DEVICE.get() if max(sdp.cone.sizes, default=0) >= _DEVICE_BLOCK else "cpu"
+    solution = solve(sdp, solver, Settings(tolerance, clock.deadline(), start, good_enough, most_iterations, device))
     if solution.outcome is Outcome.OUT_OF_TIME:
         raise clock.OutOfTimeError
     return solution

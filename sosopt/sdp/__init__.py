@@ -1,6 +1,7 @@
 """Block semidefinite programs and their solvers. This layer knows no polynomial."""
 
 from sosopt.sdp.costs import memory_needed
+from sosopt.sdp.devices import find_device
 from sosopt.sdp.problem import SDP, Cone, Outcome, Settings, Solution, SolverUnavailableError, triangle
 from sosopt.sdp.solvers import check_solver, solve
 from sosopt.sdp.threads import blas_threads
@@ -14,6 +15,7 @@ __all__ = [
     "SolverUnavailableError",
     "blas_threads",
     "check_solver",
+    "find_device",
     "memory_needed",
     "solve",
     "triangle",

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from sosopt.sdp.devices import Array
 from sosopt.sdp.problem import Cone, triangle
 
 
@@ -70,12 +72,12 @@ def is_definite(cone: Cone, packed: np.ndarray) -> bool:
         return False
 
 
-def positive_part(stack: np.ndarray) -> np.ndarray:
-    """The nearest semidefinite matrix to each of a stack."""
+def positive_part(stack: Array, xp: Any = np) -> Array:
+    """The nearest semidefinite matrix to each of a stack, in any array namespace."""
     if stack.shape[-1] == 1:
-        return np.maximum(stack, 0.0)
-    values, vectors = np.linalg.eigh(stack)
-    return (vectors * np.maximum(values, 0.0)[..., None, :]) @ transposed(vectors)
+        return xp.maximum(stack, 0.0)
+    values, vectors = xp.linalg.eigh(stack)
+    return (vectors * xp.maximum(values, 0.0)[..., None, :]) @ xp.matrix_transpose(vectors)
 
 
 def project(cone: Cone, packed: np.ndarray) -> np.ndarray:

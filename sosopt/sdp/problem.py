@@ -119,7 +119,8 @@ class Settings:
     # Asked now and then with (y, x); True ends the solve as SOLVED. Solvers without callbacks ignore it.
     good_enough: Callable[[np.ndarray, np.ndarray], bool] | None = None
     most_iterations: int | None = None  # None leaves it to the solver
+    device: str = "cpu"  # where `splitting` iterates
 
 
 class SolverUnavailableError(RuntimeError):
-    """The solver asked for is unknown, not installed, not licensed, or cannot solve semidefinite programs."""
+    """The solver or device asked for is unknown, not installed, not licensed, or cannot solve semidefinite programs."""

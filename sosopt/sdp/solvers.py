@@ -11,6 +11,7 @@ import numpy as np
 
 from sosopt.sdp.accuracy import Attempt, empty_attempt, judge
 from sosopt.sdp.choice import plan, settles
+from sosopt.sdp.devices import find_device
 from sosopt.sdp.presolve import Method, run_presolved
 from sosopt.sdp.problem import SDP, Outcome, Settings, Solution, SolverUnavailableError
 from sosopt.sdp.threads import blas_threads
@@ -43,6 +44,7 @@ def solve(sdp: SDP, solver: str = "auto", settings: Settings = _DEFAULTS) -> Sol
     """Solve with the named solver. Only an unusable solver or Ctrl-C raises; all else is an outcome."""
     name = solver.lower()
     check_solver(name)
+    find_device(settings.device)
     if not np.isfinite([sdp.matrix_size, sdp.offset_size, sdp.cost_size]).all():
         y, x = np.zeros(len(sdp.cost)), np.zeros(len(sdp.offset))
         return Solution(Outcome.FAILED, y, x, np.inf, 0, name, "the program's data are not finite")

@@ -9,6 +9,7 @@ from typing import Any
 from ..algebra import InputError, Question, Statement, clock
 from ..algebra.symbolic import read_statement
 from ..proofs import Result, Status
+from ..relaxation.programs import on_device
 from ..sdp import SolverUnavailableError, blas_threads
 from . import reasons
 from .optimization import optimize
@@ -21,7 +22,7 @@ def refute(constraints: Any, degree: int | None = None, **options: Any) -> Resul
     """Show that sympy relations cannot hold together, or that no proof of the degree shows it.
 
     The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
-    of budget. The options are `solver`, `exact`, `products`, `sparsity` and `time_limit`.
+    of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity` and `time_limit`.
     """
     return answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
 
@@ -53,7 +54,7 @@ def solve(statement: Statement, degree: int | None = None, **options: Any) -> Re
 
 
 def answer(read: Callable[[], Statement], options: Options) -> Result:
-    with clock.running(options.time_limit) as running, blas_threads(0):
+    with clock.running(options.time_limit) as running, blas_threads(0), on_device(options.device):
         with clock.stage("reading"):
             statement = read()
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..algebra import InputError
 from ..algebra.options import whole_number
-from ..sdp import SolverUnavailableError, check_solver
+from ..sdp import SolverUnavailableError, check_solver, find_device
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Options:
     sparsity: str = "auto"
     time_limit: float | None = None
     symmetry: str | tuple[Mapping[Any, Any], ...] = "auto"
+    device: str = "cpu"
 
     @staticmethod
     def read(degree: Any, given: dict[str, Any]) -> Options:
@@ -32,6 +33,7 @@ class Options:
             raise InputError(f'solver must be a name such as "auto" or "scs", not {raw.solver!r}')
         try:
             check_solver(raw.solver)
+            find_device(raw.device)
         except SolverUnavailableError as error:
             raise InputError(str(error)) from None
         if raw.exact not in (True, False):
@@ -48,6 +50,7 @@ class Options:
             raw.sparsity,
             None if raw.time_limit is None else float(raw.time_limit),
             _read_symmetry(raw.symmetry),
+            raw.device,
         )
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 from benchmarks import handbuilt
 from sosopt.sdp import SDP, Cone, Outcome, Settings, solve
 from sosopt.sdp.blocks import project
+from sosopt.sdp.devices import CPU
 from sosopt.sdp.splitting.normal import normal_solver
 from sosopt.sdp.splitting.projection import Projection
 from sosopt.sdp.splitting.scaling import equilibrated
@@ -16,6 +17,7 @@ FAMILIES = {
     "sphere": handbuilt.quartic_on_sphere(9, handbuilt.random_polynomial(9, 4, seed=1)),
     "cut": handbuilt.max_cut(11, handbuilt.random_graph(11, seed=0)),
     "clique": handbuilt.clique_number(14, handbuilt.random_graph(14, seed=0)),
+    "high degree": handbuilt.polynomial_on_ball(3, handbuilt.random_polynomial(3, 10, seed=0), 10),
     "dense": planted((50, 3), 60).sdp,
 }
 
@@ -78,7 +80,7 @@ def test_badly_scaled_blocks_and_unknowns():
 def test_normal_equations(sdp):
     matrix = equilibrated(sdp).sdp.matrix
     image = matrix @ np.random.default_rng(0).normal(size=matrix.shape[1])
-    assert np.allclose(matrix @ normal_solver(matrix).solve(matrix.T @ image), image, atol=1e-7)
+    assert np.allclose(matrix @ normal_solver(matrix, CPU).solve(matrix.T @ image), image, atol=1e-7)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -87,7 +89,7 @@ def test_projection_follows_a_moving_matrix_whose_rank_grows(sign):
     rotation = np.linalg.qr(random.normal(size=(80, 80)))[0]
     start = cone.pack([(rotation * np.linspace(-4, 0.1, 80)) @ rotation.T])
     drift = 0.01 * cone.identity + 0.001 * random.normal(size=len(start))
-    projection = Projection(cone)
+    projection = Projection(cone, CPU)
     for step in range(40):
         point = sign * (start + step * drift)
         assert np.linalg.norm(projection(point, 1e-3) - project(cone, point)) < 3e-3

@@ -2,45 +2,59 @@
 
 import numpy as np
 
-_MEMORY = 10
+from sosopt.sdp.devices import Array, Device
+
+_MEMORY = 20
 # Ridge on the least-squares problem, relative to the residuals' changes and to the steps. The second keeps
 # the extrapolation finite while the iterate drifts at a constant residual.
 _RIDGE, _DRIFT_RIDGE = 1e-7, 1e-8
 
 
 class Anderson:
-    """The history is in single precision: it only proposes points, and reading it is most of the cost."""
+    """The history is in single precision: it only proposes points, and reading it is most of the cost.
 
-    def __init__(self, length: int) -> None:
-        self._changes = np.empty((_MEMORY, length), dtype=np.float32)
-        self._moves = np.empty((_MEMORY, length), dtype=np.float32)
-        self._gram = np.zeros((_MEMORY, _MEMORY))
-        self._ridges = np.zeros(_MEMORY)
+    It lies on the device, and the small least-squares problem on the host.
+    """
+
+    def __init__(self, length: int, device: Device) -> None:
+        self._device, xp = device, device.xp
+        self._changes = xp.empty((_MEMORY, length), dtype=xp.float32)
+        self._moves = xp.empty((_MEMORY, length), dtype=xp.float32)
+        self._gram = np.zeros((_MEMORY, _MEMORY))  # of the changes, with the ridge
+        self._overlaps = np.zeros(_MEMORY)  # of the changes with the last residual
         self._count = 0
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
+        self._last: tuple[Array, Array] | None = None
 
     def forget(self) -> None:
         self._count, self._last = 0, None
 
-    def extrapolate(self, plain: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    def extrapolate(self, plain: Array, residual: Array) -> Array:
         """The point to try instead of `plain`, the unaccelerated successor of a point with this residual."""
+        xp = self._device.xp
+        residual = xp.astype(residual, xp.float32)
         last, self._last = self._last, (plain, residual)
         if last is None:
             return plain
-        slot = self._count % _MEMORY
-        self._count += 1
-        held = min(self._count, _MEMORY)
-        changes, moves = self._changes[:held], self._moves[:held]
-        np.subtract(plain, last[0], out=moves[slot], casting="same_kind")
-        np.subtract(residual, last[1], out=changes[slot], casting="same_kind")
-        self._gram[slot, :held] = self._gram[:held, slot] = changes @ changes[slot]
-        self._ridges[slot] = _RIDGE * self._gram[slot, slot] + _DRIFT_RIDGE * float(moves[slot] @ moves[slot])
+        held = self._record(xp.astype(plain - last[0], xp.float32), residual - last[1], residual)
         try:
-            system = self._gram[:held, :held] + np.diag(self._ridges[:held])
-            weights = np.linalg.solve(system, changes @ residual.astype(np.float32))
+            weights = np.linalg.solve(self._gram[:held, :held], self._overlaps[:held])
         except np.linalg.LinAlgError:
             weights = np.array([np.nan])
         if not np.isfinite(weights).all():
             self.forget()
             return plain
-        return plain - weights.astype(np.float32) @ moves
+        return plain - xp.asarray(weights, dtype=xp.float32) @ self._moves[:held, :]
+
+    def _record(self, move: Array, change: Array, residual: Array) -> int:
+        """Overwrite the oldest step, and return how many are held."""
+        slot = self._count % _MEMORY
+        self._count += 1
+        held = min(self._count, _MEMORY)
+        self._moves[slot, :], self._changes[slot, :] = move, change
+        products = self._device.fetch(self._changes[:held, :] @ change)
+        self._gram[slot, :held] = self._gram[:held, slot] = products
+        self._gram[slot, slot] += _RIDGE * self._gram[slot, slot] + _DRIFT_RIDGE * float(move @ move)
+        # The residual has moved by `change`, so the history need not be read a second time.
+        self._overlaps[:held] += products
+        self._overlaps[slot] = float(change @ residual)
+        return held

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosopt.sdp.accuracy import CONVINCING_RAY, RAY_TOLERANCE, Attempt, best_ray, largest, relative_error
+from sosopt.sdp.accuracy import CONVINCING_RAY, RAY_TOLERANCE, Attempt, best_ray, relative_error
 from sosopt.sdp.blocks import project
 from sosopt.sdp.columns import free_ray
+from sosopt.sdp.devices import Array, find_device
 from sosopt.sdp.problem import SDP, Outcome, Settings
 from sosopt.sdp.progress import Progress
 from sosopt.sdp.splitting.anderson import Anderson
@@ -27,13 +28,14 @@ _PROJECTION_ACCURACY = 0.2
 _SAFEGUARD = 1.5
 # The solve has stalled when the error has not halved in this many iterations, nor in the last half of them.
 _PATIENCE = 1000
+# A ray takes eigendecompositions on the host, so it is sought only if the residual has moved by less than this share.
+_STEADY = 1e-2
 
 
 @dataclass(frozen=True)
 class _Review:
     iterate: Iterate
-    y: np.ndarray  # y and x of the original program
-    x: np.ndarray
+    y: Array  # refitted to the iterate's s
     error: float  # bounds the true error if the projection was exact
     dual_defect: float
     slack_defect: float
@@ -48,20 +50,23 @@ class _Run:
     def __init__(self, sdp: SDP, settings: Settings) -> None:
         self._sdp, self._settings = sdp, settings
         self._scaled = equilibrated(sdp)
-        self._iteration = Iteration(self._scaled.sdp)
-        self._anderson = Anderson(len(sdp.offset))
-        self._control = PenaltyControl(sdp.cone.identity)
+        self._device = device = find_device(settings.device)
+        self._rows, self._columns = device.xp.asarray(self._scaled.rows), device.xp.asarray(self._scaled.columns)
+        self._identity = device.xp.asarray(sdp.cone.identity)
+        self._iteration = Iteration(self._scaled.sdp, device)
+        self._anderson = Anderson(len(sdp.offset), device)
+        self._control = PenaltyControl(self._identity)
         self._progress = Progress("splitting")
         self._count = 0
-        self._best = self._review(self._first_iterate())
+        self._best = self._last = self._review(self._first_iterate())
         self._milestone, self._milestone_count = self._best.error, 0
 
     def attempt(self) -> Attempt:
-        descent = self._scaled.columns * self._iteration.free_descent()
+        descent = self._device.fetch(self._columns * self._iteration.free_descent())
         if ending := free_ray(self._sdp, self._settings, descent):
             return ending
         if self._best.error <= self._settings.tolerance:
-            return Attempt(Outcome.SOLVED, self._best.y, self._best.x, message="the start is a solution")
+            return self._handed_in(self._best, "the start is a solution")
         current = self._best.iterate
         while time.monotonic() < self._settings.deadline:
             if self._count == self._settings.most_iterations:
@@ -79,12 +84,13 @@ class _Run:
         return self._give_up(current, Outcome.OUT_OF_TIME, "the deadline passed")
 
     def _first_iterate(self) -> Iterate:
-        start, scaled = self._settings.start, self._scaled
+        start, xp = self._settings.start, self._device.xp
         penalty = first_penalty(self._iteration)
         if start is None or start.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED, Outcome.FAILED):
-            return self._iteration.at(np.zeros(len(self._sdp.offset)), penalty, 0.0)
-        s, x = scaled.rows * (self._sdp.offset + self._sdp.matrix @ start.y), start.x / scaled.rows
-        penalty = matching_penalty(self._sdp.cone.identity, s, x) or penalty
+            return self._iteration.at(xp.zeros_like(self._rows), penalty, 0.0)
+        s = self._rows * xp.asarray(self._sdp.offset + self._sdp.matrix @ start.y)
+        x = xp.asarray(start.x) / self._rows
+        penalty = matching_penalty(self._identity, s, x) or penalty
         return self._iteration.at(s - x / penalty, penalty, 0.0)
 
     def _next(self, current: Iterate, exact: bool) -> Iterate:
@@ -108,19 +114,24 @@ class _Run:
 
     def _review(self, iterate: Iterate) -> _Review:
         """Split the residual into its two defects; y is refitted to s, which leaves it the second alone."""
-        sdp, scaled = self._sdp, self._scaled
-        excess = self._iteration.fit(iterate.residual)
-        dual_part = scaled.sdp.matrix @ excess
-        slack_part = iterate.residual - dual_part
-        y, x = scaled.columns * (iterate.y - excess), scaled.rows * iterate.x
+        iteration, norm, xp = self._iteration, self._device.norm, self._device.xp
+        dual_miss = iteration.adjoint @ iterate.x - iteration.cost
+        excess = iteration.normal.solve(dual_miss / iterate.penalty)
+        dual_part = iteration.matrix @ excess
+        slack_part, y = iterate.residual - dual_part, iterate.y - excess
         error = relative_error(
-            sdp,
-            float(np.linalg.norm(slack_part / scaled.rows)),
-            largest(sdp.adjoint @ x - sdp.cost),
-            float(sdp.cost @ y),
-            -float(sdp.offset @ x),
+            self._sdp,
+            norm(slack_part / self._rows),
+            float(xp.max(xp.abs(dual_miss / self._columns))),
+            float(iteration.cost @ y),
+            -float(iteration.offset @ iterate.x),
         )
-        return _Review(iterate, y, x, error, float(np.linalg.norm(dual_part)), float(np.linalg.norm(slack_part)))
+        return _Review(iterate, y, error, norm(dual_part), norm(slack_part))
+
+    def _handed_in(self, review: _Review, message: str, claim: Outcome = Outcome.SOLVED) -> Attempt:
+        """The pair of the original program, on the host."""
+        y, x = self._device.fetch(self._columns * review.y), self._device.fetch(self._rows * review.iterate.x)
+        return Attempt(claim, y, x, self._count, message)
 
     def _exactly(self, review: _Review) -> _Review:
         return self._review(self._iteration.at(review.iterate.z, review.iterate.penalty, 0.0))
@@ -128,11 +139,11 @@ class _Run:
     def _success(self, review: _Review) -> Attempt | None:
         """Only for the review of an exact projection."""
         if review.error <= self._settings.tolerance:
-            return Attempt(Outcome.SOLVED, review.y, review.x, self._count, "converged")
-        good_enough = self._settings.good_enough
-        if good_enough and good_enough(review.y, review.x):
-            return Attempt(Outcome.SOLVED, review.y, review.x, self._count, "accepted by the caller", True)
-        return None
+            return self._handed_in(review, "converged")
+        if (good_enough := self._settings.good_enough) is None:
+            return None
+        attempt = replace(self._handed_in(review, "accepted by the caller"), accepted=True)
+        return attempt if good_enough(attempt.y, attempt.x) else None
 
     def _failure(self, review: _Review) -> Attempt | None:
         """Record the progress, and end the solve on a ray or a stall."""
@@ -144,18 +155,22 @@ class _Run:
             self._milestone, self._milestone_count = self._best.error, self._count
         idle = self._count - self._milestone_count
         stalled = idle > max(_PATIENCE, self._milestone_count)
-        if stalled or (2 * idle >= _RAYS_EVERY and self._count % _RAYS_EVERY == 0):
+        last, self._last = self._last, review
+        if stalled or (self._count % _RAYS_EVERY == 0 and self._is_steady(last.iterate, review.iterate)):
             defect, ray = self._ray(review.iterate)
             if defect <= (min(RAY_TOLERANCE, self._best.error) if stalled else CONVINCING_RAY):
                 return replace(ray, iterations=self._count)
         return self._give_up(review.iterate, Outcome.SOLVED, "no further progress") if stalled else None
 
+    def _is_steady(self, earlier: Iterate, later: Iterate) -> bool:
+        return self._device.norm(later.residual - earlier.residual) <= _STEADY * later.residual_norm
+
     def _ray(self, iterate: Iterate) -> tuple[float, Attempt]:
         """With no solution, z drifts along the residual, whose positive and negative parts are rays."""
-        y = self._scaled.columns * self._iteration.fit(iterate.residual)
-        x = self._scaled.rows * project(self._sdp.cone, -iterate.residual)
+        y = self._device.fetch(self._columns * self._iteration.fit(iterate.residual))
+        x = self._scaled.rows * project(self._sdp.cone, -self._device.fetch(iterate.residual))
         return best_ray(self._sdp, y, x)
 
     def _give_up(self, last: Iterate, claim: Outcome, message: str) -> Attempt:
         best = self._exactly(min(self._best, self._review(last), key=lambda candidate: candidate.error))
-        return Attempt(claim, best.y, best.x, self._count, message)
+        return self._handed_in(best, message, claim)

@@ -1,13 +1,17 @@
-"""Solving with the normal matrix AᵀA, which never changes, for a matrix A whose columns have length 1."""
+"""Solving with the normal matrix AᵀA, which never changes, for a matrix A whose columns have length 1.
 
-from typing import Protocol
+It is factored on the host, and the factors are applied on the device.
+"""
+
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from sosopt.sdp.columns import gram_matrix
+from sosopt.sdp.devices import Array, Device
 
 # Added to the diagonal where columns may be dependent: above rounding noise, and far below 1.
 _SHIFT = 1e-12
@@ -22,30 +26,49 @@ _PIVOT_THRESHOLD = 0.01
 
 
 class NormalSolver(Protocol):
-    shifts: np.ndarray
+    shifts: Array
 
-    def solve(self, vector: np.ndarray) -> np.ndarray:
+    def solve(self, vector: Array) -> Array:
         """(AᵀA + diag(shifts))⁻¹ vector."""
 
 
-def normal_solver(matrix: sparse.csr_array) -> NormalSolver:
+def normal_solver(matrix: sparse.csr_array, device: Device) -> NormalSolver:
     counts = np.diff(matrix.indptr)
     unknowns, coupling = matrix.shape[1], matrix[counts > 1]
     # A few full rows make the normal matrix dense but leave the correction small, so they do not count.
     products = np.sort(counts[counts > 1].astype(float) ** 2)[: max(coupling.shape[0] - unknowns // 2, 0)]
-    if products.sum() >= _DENSE_SHARE * unknowns**2:
-        return _Dense(matrix)
-    alone = matrix.indptr[:-1][counts == 1]
-    return _Corrected(np.bincount(matrix.indices[alone], matrix.data[alone] ** 2, unknowns), coupling)
+    if products.sum() < _DENSE_SHARE * unknowns**2:
+        alone = matrix.indptr[:-1][counts == 1]
+        return _Corrected(np.bincount(matrix.indices[alone], matrix.data[alone] ** 2, unknowns), coupling, device)
+    normal = gram_matrix(matrix)
+    normal[np.diag_indices(unknowns)] += _SHIFT
+    return (_Sparse if np.count_nonzero(normal) < _DENSE_SHARE * normal.size else _Dense)(normal, device)
+
+
+def _factored(matrix: sparse.csc_array, device: Device) -> Any:
+    return device.factors(splu(matrix, "MMD_AT_PLUS_A", _PIVOT_THRESHOLD, options={"SymmetricMode": True}))
 
 
 class _Dense:
-    def __init__(self, matrix: sparse.csr_array) -> None:
-        self.shifts = np.full(matrix.shape[1], _SHIFT)
-        self._factor = cho_factor(gram_matrix(matrix) + np.diag(self.shifts), check_finite=False)
+    """Products with the inverse of the Cholesky factor are several times faster than solves with it."""
 
-    def solve(self, vector: np.ndarray) -> np.ndarray:
-        return cho_solve(self._factor, vector, check_finite=False)
+    def __init__(self, normal: np.ndarray, device: Device) -> None:
+        self.shifts = _SHIFT
+        self._inverse = device.xp.asarray(lapack.dtrtri(np.linalg.cholesky(normal), lower=True)[0])
+
+    def solve(self, vector: Array) -> Array:
+        return (self._inverse @ vector) @ self._inverse
+
+
+class _Sparse:
+    """Many rows couple the unknowns, but always the same few."""
+
+    def __init__(self, normal: np.ndarray, device: Device) -> None:
+        self.shifts = _SHIFT
+        self._factors = _factored(sparse.csc_array(normal), device)
+
+    def solve(self, vector: Array) -> Array:
+        return self._factors.solve(vector)
 
 
 class _Corrected:
@@ -55,30 +78,28 @@ class _Corrected:
     safe pivot, or that would fill the matrix, stay beside u in a small sparse system.
     """
 
-    def __init__(self, diagonal: np.ndarray, coupling: sparse.csr_array) -> None:
-        self._count = coupling.shape[0]
+    def __init__(self, diagonal: np.ndarray, coupling: sparse.csr_array, device: Device) -> None:
+        count = coupling.shape[0]
         heights = np.bincount(coupling.indices, minlength=len(diagonal)).astype(float)
-        stays = (diagonal < _SAFE_PIVOT) | (heights**2 > _FILL_PER_ROW * max(self._count, 1))
-        self.shifts = _SHIFT * stays
-        self._staying = np.flatnonzero(stays)
-        self._inverse = np.where(stays, 0.0, 1 / np.maximum(diagonal, _SAFE_PIVOT))
-        self._divided = (coupling @ sparse.diags_array(self._inverse)).tocsr()
-        self._divided_adjoint = self._divided.T
-        border = coupling[:, self._staying]
-        core = sparse.block_array(
-            [
-                [sparse.eye_array(self._count) + self._divided @ coupling.T, -border],
-                [-border.T, sparse.diags_array(-diagonal[stays] - _SHIFT)],
-            ],
-            format="csc",
+        stays = (diagonal < _SAFE_PIVOT) | (heights**2 > _FILL_PER_ROW * max(count, 1))
+        inverse = np.where(stays, 0.0, 1 / np.maximum(diagonal, _SAFE_PIVOT))
+        self.shifts, self._inverse = device.xp.asarray(_SHIFT * stays), device.xp.asarray(inverse)
+        self._factors = None
+        if not count:
+            return
+        divided = sparse.csr_array(
+            (coupling.data * inverse[coupling.indices], coupling.indices, coupling.indptr), coupling.shape
         )
-        options = {"SymmetricMode": True}
-        self._factor = splu(core, "MMD_AT_PLUS_A", _PIVOT_THRESHOLD, options=options) if self._count else None
+        core = sparse.eye_array(count, format="csr") + divided @ coupling.T
+        if stays.any():
+            border = coupling[:, stays]
+            core = sparse.block_array([[core, -border], [-border.T, sparse.diags_array(-diagonal[stays] - _SHIFT)]])
+            divided = sparse.vstack([divided, -sparse.eye_array(len(stays), format="csr")[stays]], format="csr")
+        self._factors = _factored(core.tocsc(), device)
+        self._gather, self._scatter = device.sparse(divided), device.sparse(divided.T)
 
-    def solve(self, vector: np.ndarray) -> np.ndarray:
+    def solve(self, vector: Array) -> Array:
         y = self._inverse * vector
-        if self._factor:
-            solved = self._factor.solve(np.concatenate([self._divided @ vector, -vector[self._staying]]))
-            y -= self._divided_adjoint @ solved[: self._count]
-            y[self._staying] = solved[self._count :]
+        if self._factors is not None:
+            y -= self._scatter @ self._factors.solve(self._gather @ vector)
         return y

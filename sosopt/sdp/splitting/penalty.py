@@ -6,6 +6,7 @@ programs.
 
 import numpy as np
 
+from sosopt.sdp.devices import Array
 from sosopt.sdp.splitting.iteration import Iterate, Iteration
 
 # The first ρ over the ratio of the least-norm x to the least-norm s.
@@ -25,23 +26,23 @@ _NOISE = 1e-8
 
 
 def first_penalty(iteration: Iteration) -> float:
-    sdp = iteration.sdp
-    dual = np.linalg.norm(sdp.matrix @ iteration.normal.solve(sdp.cost))
-    slack = np.linalg.norm(sdp.offset - sdp.matrix @ iteration.fit(sdp.offset))
-    if slack <= _NOISE * np.linalg.norm(sdp.offset):
-        slack = np.linalg.norm(sdp.offset)
-    return _FIRST_RATIO * float((dual or 1.0) / (slack or 1.0))
+    norm, matrix, offset = iteration.device.norm, iteration.matrix, iteration.offset
+    dual = norm(matrix @ iteration.normal.solve(iteration.cost))
+    slack = norm(offset - matrix @ iteration.fit(offset))
+    if slack <= _NOISE * norm(offset):
+        slack = norm(offset)
+    return _FIRST_RATIO * (dual or 1.0) / (slack or 1.0)
 
 
-def matching_penalty(identity: np.ndarray, s: np.ndarray, x: np.ndarray) -> float | None:
+def matching_penalty(identity: Array, s: Array, x: Array) -> float | None:
     """The ρ that gives z positive and negative eigenvalues of one size, unless a side is zero.
 
     A side's typical eigenvalue is Σλ²/Σλ, which ignores the zero ones and needs no decomposition.
     """
-    slack_trace, dual_trace = float(s @ identity), float(x @ identity)
-    if not (slack_trace > 0 and dual_trace > 0 and s @ s > 0 and x @ x > 0):
+    slack_trace, dual_trace, slack_square, dual_square = map(float, (s @ identity, x @ identity, s @ s, x @ x))
+    if not (slack_trace > 0 and dual_trace > 0 and slack_square > 0 and dual_square > 0):
         return None
-    return _EIGENVALUE_RATIO * float(x @ x / dual_trace) / float(s @ s / slack_trace)
+    return _EIGENVALUE_RATIO * (dual_square / dual_trace) / (slack_square / slack_trace)
 
 
 class PenaltyControl:
@@ -51,7 +52,7 @@ class PenaltyControl:
     above the other, and the bias grows until they meet.
     """
 
-    def __init__(self, identity: np.ndarray) -> None:
+    def __init__(self, identity: Array) -> None:
         self._identity = identity
         self._bias = 1.0
         self._imbalances: list[float] = []
@@ -65,7 +66,7 @@ class PenaltyControl:
             return iterate.penalty
         imbalance = float(np.exp(np.median(np.log(self._imbalances))))
         self._imbalances = []
-        change = self._change(iterate, 1.0 if 1 / _BALANCED < imbalance < _BALANCED else np.sqrt(imbalance))
+        change = self._change(iterate, 1.0 if 1 / _BALANCED < imbalance < _BALANCED else imbalance**0.5)
         if 1 / _LEAST_CHANGE < change < _LEAST_CHANGE:
             return iterate.penalty
         self._wait *= _WAIT_GROWTH

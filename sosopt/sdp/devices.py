@@ -1,0 +1,62 @@
+"""Where the splitting iteration keeps its arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from sosopt.sdp.problem import SolverUnavailableError
+
+# An array of some device. Only what the array API standard defines may be done with it.
+Array = Any
+
+
+@dataclass(frozen=True)
+class Device:
+    """An array API namespace, and the three things that the standard lacks."""
+
+    xp: Any
+    fetch: Callable[[Array], np.ndarray]
+    sparse: Callable[[Any], Any]  # a SciPy CSR or CSC array, as something that multiplies vectors by @
+    factors: Callable[[Any], Any]  # SciPy's SuperLU, as something with its `solve`
+
+    def norm(self, array: Array) -> float:
+        flat = array if array.ndim == 1 else self.xp.reshape(array, (-1,))
+        return float(flat @ flat) ** 0.5
+
+
+CPU = Device(np, np.asarray, lambda matrix: matrix, lambda factors: factors)
+
+
+@cache
+def _cuda() -> Device:
+    try:
+        import cupy
+        from array_api_compat import cupy as namespace
+        from cupyx.scipy.sparse import csr_matrix
+        from cupyx.scipy.sparse.linalg import SuperLU
+    except ImportError as error:
+        advice = "pip install 'sosopt-certificates[cuda]'"
+        raise SolverUnavailableError(f"the device 'cuda' needs a GPU, CUDA 12 and CuPy: {advice} ({error})") from None
+    try:
+        cupy.zeros(1)
+    except RuntimeError as error:
+        raise SolverUnavailableError(f"the device 'cuda' was asked for, but no GPU can be used: {error}") from None
+
+    def sparse(matrix: Any) -> Any:
+        rows = matrix.tocsr()
+        return csr_matrix(tuple(map(cupy.asarray, (rows.data, rows.indices, rows.indptr))), shape=rows.shape)
+
+    return Device(namespace, cupy.asnumpy, sparse, SuperLU)
+
+
+DEVICES: dict[str, Callable[[], Device]] = {"cpu": lambda: CPU, "cuda": _cuda}
+
+
+def find_device(name: str) -> Device:
+    """Raises SolverUnavailableError unless the device can be used."""
+    if not isinstance(name, str) or name not in DEVICES:
+        raise SolverUnavailableError(f'device must be "cpu" or "cuda", not {name!r}')
+    return DEVICES[name]()
