@@ -52,6 +52,9 @@ class Polynomial:
     def sum(parts: Iterable[Polynomial]) -> Polynomial:
         total: dict[Monomial, fmpq] = {}
         for part in parts:
+            if not total:
+                total = dict(part.terms)
+                continue
             for monomial, value in part.terms.items():
                 total[monomial] = total[monomial] + value if monomial in total else value
         return Polynomial(total)
@@ -92,6 +95,8 @@ class Polynomial:
 
     def __mul__(self, other: Polynomial | Scalar) -> Polynomial:
         if not isinstance(other, Polynomial):
+            if other == 1:
+                return self
             return Polynomial({monomial: value * other for monomial, value in self.terms.items()})
         total: dict[Monomial, fmpq] = {}
         for left, a in self.terms.items():

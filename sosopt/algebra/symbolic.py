@@ -94,7 +94,7 @@ class Reader:
         self._closed = known is not None
         self._by_name = {variable.name: index for index, variable in enumerate(self.variables)}
         self._indices = {v.symbol: index for index, v in enumerate(self.variables) if v.symbol is not None}
-        self._powers: dict[Any, Monomial] = {}
+        self._powers: dict[int, tuple[Monomial, Any]] = {}
 
     def constraint(self, relation: Any) -> Constraint:
         if isinstance(relation, bool):
@@ -158,12 +158,16 @@ class Reader:
 
     def _split(self, term: Any) -> tuple[fmpq, Monomial, list[Any]]:
         """A product as its number, its powers of symbols, and the factors that need expanding."""
-        value, others = ONE, []
+        value, others, powers = ONE, [], self._powers
         monomial: Monomial = ()
         for factor in term.args if term.is_Mul else (term,):
-            if factor.is_Number:
-                value = value * rational(factor)
-            elif (power := self._powers.get(factor) or self._power(factor)) is not None:
+            # sympy shares equal factors between terms, and identity is much faster to look up than equality.
+            if (known := powers.get(id(factor))) is not None:
+                monomial += known[0]
+            elif factor.is_Number:
+                value = rational(factor) if value is ONE else value * rational(factor)
+            elif (power := self._power(factor)) is not None:
+                powers[id(factor)] = power, factor  # kept alive, so that its id stays its own
                 monomial += power
             else:
                 others.append(factor)
@@ -173,8 +177,7 @@ class Reader:
         base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
         if not (base.is_symbol and exponent.is_Integer and 0 < exponent.p <= MAX_DEGREE):
             return None
-        self._powers[factor] = (self._index(base),) * exponent.p
-        return self._powers[factor]
+        return (self._index(base),) * exponent.p
 
     def _compound(self, factor: Any) -> Polynomial:
         if factor.is_Add or factor.is_Mul:

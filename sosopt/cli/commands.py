@@ -34,6 +34,7 @@ def sosopt() -> None:
 @click.option("--solver", metavar="S", help="auto (default), scs, clarabel, mosek, or another solver's name.")
 @click.option("--device", metavar="cpu|cuda", help="Where the splitting solver iterates on large blocks.")
 @click.option("--products", type=int, metavar="K", help="Most inequalities multiplied in one term.")
+@click.option("--symmetry", metavar="auto|none", help="none turns off permutation symmetry.")
 @click.option("--sparsity", metavar="auto|none", help="none forbids reductions that weaken the relaxation.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Time for the whole search.")
 @click.option("--exact/--numerical", default=True, help="--numerical skips rounding, and proves nothing.")

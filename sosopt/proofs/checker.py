@@ -13,6 +13,7 @@ import numpy as np
 from ..algebra import Polynomial, Relation
 from ..algebra.symbolic import Writer
 from .certificate import Certificate, combination
+from .moments import MomentTable
 from .psd import negative_direction
 from .pseudo_expectation import MissingMomentError, PseudoExpectation
 from .report import VALID, Report
@@ -67,12 +68,13 @@ def _expectation_faults(expectation: PseudoExpectation) -> Iterator[Report]:
         yield Report(f"E[1] = {mass}, not 1", 1)
 
     # Reduction by the rules makes their equations hold, unless a stored value says otherwise.
-    if stored := list(expectation.moments) if expectation.rules else []:
-        rows = order.rows(stored)
+    if expectation.rules:
+        moments = expectation.moments
+        rows = moments.rows if isinstance(moments, MomentTable) else order.rows(list(moments))
         reduced, alive = expectation.rules.reduce_rows(rows, order)
-        for at in np.flatnonzero(~alive | (reduced != rows).any(axis=1)):
-            monomial = Polynomial.term(stored[at])
-            if miss := expectation.moments[stored[at]] - expectation.value(monomial):
+        for stored in order.tuples(rows[~alive | (reduced != rows).any(axis=1)]):
+            monomial = Polynomial.term(stored)
+            if miss := moments[stored] - expectation.value(monomial):
                 multiple = write(monomial - expectation.rules.divide(monomial)[0])
                 yield Report(f"E[{multiple}] = {miss}, though the equations make it 0", multiple)
 

@@ -30,8 +30,9 @@ from ..algebra.shape import Shape
 from ..algebra.symbolic import ASSUMPTIONS, sign_constraints, to_symbol
 from . import schema
 from .certificate import Certificate, GramBlock
+from .moments import PointMoments
 from .point import Point
-from .pseudo_expectation import PointMoments, PseudoExpectation
+from .pseudo_expectation import PseudoExpectation
 from .result import RelaxationSummary, Result
 from .symmetric import OrbitMoments, SymmetricCertificate, SymmetricExpectation, symmetric_form
 

@@ -13,8 +13,9 @@ from ..algebra import Constraint, Monomial, Ranking, Statement, TooLargeError
 from ..algebra.shape import Shape
 from . import schema
 from .certificate import Certificate, GramBlock
+from .moments import PointMoments
 from .point import Point
-from .pseudo_expectation import PointMoments, PseudoExpectation
+from .pseudo_expectation import PseudoExpectation
 from .result import Result
 from .symmetric import OrbitMoments, SymmetricCertificate
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import heappop, heappush
 from math import prod
 from typing import Any
@@ -22,6 +23,12 @@ _GUARD_BITS = 64
 # A sparse affine form: the coefficient of each variable, and the constant term under this key.
 Row = dict[int, Any]
 CONSTANT = -1
+
+
+@lru_cache(maxsize=4)
+def _value(polynomial: Polynomial, point: tuple[fmpq, ...]) -> fmpq:
+    """Cached, since a large objective is evaluated at the same point for the search and for the check."""
+    return polynomial(point)
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,8 @@ class Point:
 
     def enclose(self, polynomial: Polynomial) -> tuple[fmpq, fmpq]:
         """Bounds on the polynomial's value at the point."""
+        if self.is_rational:
+            return (value := _value(polynomial, self.centre)), value
         with ctx.workprec(self._precision()):
             value = polynomial(self._box())
         if isinstance(value, fmpq):

@@ -12,9 +12,10 @@ from flint import fmpq
 from ..algebra import InputError, Monomial, Variable
 from .certificate import Certificate
 from .identity import latex_identity, short_identity
+from .moments import PointMoments
 from .notation import decimal_text, quoted
 from .point import Point
-from .pseudo_expectation import PointMoments, PseudoExpectation
+from .pseudo_expectation import PseudoExpectation
 from .result import RelaxationSummary, Result
 from .symmetric import OrbitMoments, SymmetricCertificate
 from .wording import bound_text, conclusion, counted, headline, limitation, plain_notation

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from ..algebra.monomials import multiply
 from ..algebra.options import whole_number
 from ..algebra.shape import Shape, dense_shape
 from ..algebra.symbolic import Reader, Writer, read_statement, to_rational
+from .moments import MomentTable
 from .report import Report
 
 # A user's function is asked for x² beside x only while that stays quick.
@@ -36,22 +36,6 @@ _MOST_UNREDUCED_QUERIES = 50_000
 
 class MissingMomentError(InputError):
     pass
-
-
-class PointMoments(Mapping[Monomial, Any]):
-    """The moments of a single point, computed when asked for and never listed."""
-
-    def __init__(self, point: Sequence[Any]) -> None:
-        self.point = tuple(point)
-
-    def __getitem__(self, monomial: Monomial) -> Any:
-        return prod((self.point[variable] for variable in monomial), start=fmpq(1))
-
-    def __iter__(self) -> Iterator[Monomial]:
-        return iter(())
-
-    def __len__(self) -> int:
-        return 0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -131,12 +115,20 @@ class PseudoExpectation:
         products = self.order.products(rows, self.order.rows(polynomial.terms))
         products, alive = self.rules.reduce_rows(products, self.order)
         products = products[alive]
-        _, first, inverse = np.unique(self.order.keys(products), return_index=True, return_inverse=True)
-        moments, denominator = common_denominator(map(self._moment, self.order.tuples(products[first])))
         table = np.zeros(len(alive), object)
-        table[alive] = moments[inverse]
+        table[alive], denominator = self._moments_of(products)
         coefficients, below = common_denominator(polynomial.terms.values())
-        return table.reshape(len(rows), len(polynomial)) @ coefficients, denominator * below
+        if coefficients.tolist() != [1]:
+            table = table.reshape(len(rows), len(polynomial)) @ coefficients
+        return table, denominator * below
+
+    def _moments_of(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
+        keys = self.order.keys(rows)
+        if isinstance(self.moments, MomentTable) and (numerators := self.moments.at(keys)) is not None:
+            return numerators, self.moments.denominator
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        moments, denominator = common_denominator(map(self._moment, self.order.tuples(rows[first])))
+        return moments[inverse], denominator
 
     def localizing_matrix(self, factors: Sequence[int], basis: np.ndarray) -> RationalMatrix:
         """E[a·b·Π factors] for monomials a and b of a table."""

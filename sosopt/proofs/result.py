@@ -14,8 +14,9 @@ from flint import fmpq
 from ..algebra import Question, Statement
 from ..algebra.symbolic import to_rational, to_symbol
 from .certificate import Certificate
+from .moments import PointMoments
 from .point import Point
-from .pseudo_expectation import PointMoments, PseudoExpectation
+from .pseudo_expectation import PseudoExpectation
 from .report import VALID, Report
 
 # `optimal` promises a point whose value is this close to the bound, relative to the larger of the two.
@@ -69,11 +70,11 @@ class RelaxationSummary:
 def attains(statement: Statement, bound: fmpq, point: Point) -> bool:
     """Whether the objective's value at a feasible point is within `OPTIMALITY_GAP` of a bound."""
     assert statement.objective is not None
+    gaps = [(abs(value - bound), max(abs(value), abs(bound))) for value in point.enclose(statement.objective)]
+    if all(gap <= OPTIMALITY_GAP * size for gap, size in gaps):
+        return True
     floor = _ZERO_OPTIMUM_SHARE * min([fmpq(1), *map(abs, statement.objective.terms.values())])
-    return all(
-        abs(value - bound) <= OPTIMALITY_GAP * max(abs(value), abs(bound), floor)
-        for value in point.enclose(statement.objective)
-    )
+    return all(gap <= OPTIMALITY_GAP * max(size, floor) for gap, size in gaps)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

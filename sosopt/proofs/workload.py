@@ -13,7 +13,8 @@ from ..algebra.options import whole_number
 from ..algebra.polynomial import MAX_NUMBER_BITS
 from ..algebra.shape import MAX_ENTRIES
 from .certificate import Certificate
-from .pseudo_expectation import PointMoments, PseudoExpectation
+from .moments import PointMoments
+from .pseudo_expectation import PseudoExpectation
 from .result import Result
 from .symmetric import SymmetricCertificate, SymmetricExpectation
 

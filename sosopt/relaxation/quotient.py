@@ -84,7 +84,7 @@ class Quotient:
         return vectors
 
     def cofactors(self, polynomial: Polynomial) -> dict[int, Polynomial]:
-        """Multipliers with polynomial = Σ multiplier·equation modulo the rules, for a polynomial that reduces to zero."""
+        """Multipliers with polynomial = Σ multiplier·equation modulo the rules, if it reduces to zero."""
         terms: dict[int, dict[Monomial, fmpq]] = {}
         for position, value in self._span.express(self._vector(polynomial)).items() if self.relations else ():
             multiple = self.multiples[position]

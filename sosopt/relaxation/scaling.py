@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -23,6 +24,7 @@ _OUTLIER_BITS = 4
 _REWEIGHTINGS = 4
 _RIDGE = 1e-6
 _DENSE_FIT = 300
+_TERMS_PER_VARIABLE = 30
 _SHIFTED_TERMS = 2_000  # a shift makes polynomials dense
 _FACTORED_COEFFICIENTS = 24
 _FACTOR_BITS = 20
@@ -185,7 +187,9 @@ class _Fit:
 
 
 def _scales(polynomials: Sequence[Polynomial], rules: Rules) -> dict[int, fmpq]:
-    polynomials = [polynomial for polynomial in polynomials if len(polynomial) > 1]
+    polynomials = [
+        _sample(polynomial, len(rules.system.variables)) for polynomial in polynomials if len(polynomial) > 1
+    ]
     sizes = [list(map(abs, polynomial.terms.values())) for polynomial in polynomials]
     if all(bits(max(each) / min(each)) < _WORTHWHILE_BITS for each in sizes):
         return {}
@@ -202,6 +206,12 @@ def _scales(polynomials: Sequence[Polynomial], rules: Rules) -> dict[int, fmpq]:
     return {
         v: unit * fmpq(2) ** round(exponents[v] - bits(unit)) for v, unit in enumerate(units) if chosen[v] or unit != 1
     }
+
+
+def _sample(polynomial: Polynomial, variables: int) -> Polynomial:
+    """Enough of the terms of a long polynomial to fit the scales by."""
+    step = len(polynomial) // (_TERMS_PER_VARIABLE * variables + 1000)
+    return Polynomial(dict(islice(polynomial.terms.items(), 0, None, step))) if step > 1 else polynomial
 
 
 def _units(fit: _Fit) -> list[fmpq]:

@@ -180,6 +180,8 @@ class Corrector:
         others = np.delete(np.arange(len(entries)), first)
         others = others[np.argsort(keys[others], kind="stable")]
         turns = np.arange(len(others)) - np.searchsorted(keys[others], keys[others])
+        # A square comes first: rules such as x² = x reduce its leading term, and uncover another.
+        turns[relaxation.cone.identity[entries[others]] > 0] = -1
         return chain(postponed, self._in_batches(entries[others[np.argsort(turns, kind="stable")]].tolist()))
 
     def _in_batches(self, entries: list[int]) -> Iterator[int]:

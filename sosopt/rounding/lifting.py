@@ -35,5 +35,6 @@ def lift_certificate(certificate: Certificate, coordinates: Coordinates, system:
 def lift_moments(moments: Mapping[Monomial, fmpq], coordinates: Coordinates) -> Mapping[Monomial, fmpq]:
     if not coordinates.forward:
         return moments
+    moments = dict(moments.items())
     images = ((m, Polynomial.term(m).substitute(coordinates.forward).terms) for m in moments)
     return {m: sum((value * moments[u] for u, value in terms.items()), fmpq()) for m, terms in images}

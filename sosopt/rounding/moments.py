@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import fmpq
 
-from ..algebra import Monomial, RationalMatrix
+from ..algebra import RationalMatrix
 from ..algebra.clock import stage
 from ..algebra.echelon import Echelon
+from ..algebra.matrix import common_denominator
+from ..proofs.moments import MomentTable
 from ..relaxation.assembly import Relaxation, assemble_blocks
 from ..relaxation.margin import moment_margin, solve_margin
 from ..relaxation.programs import Pair
@@ -51,9 +53,8 @@ class Moments:
         mixed = (1 - share) * values + share * self.values
         return replace(self, values=mixed, margin=moment_margin(self.relaxation, mixed))
 
-    @stage("rounding")
-    def rational(self, readable: bool) -> dict[int, fmpq]:
-        """Rational moments by key, close enough to stay inside the cone if these are."""
+    def _rounded(self, readable: bool) -> RationalMatrix:
+        """A column of rationals, close enough to stay inside the cone if these moments are."""
         matrix = self.relaxation.full_matrix
         reach = max(self.relaxation.cone.sizes) * abs(matrix).sum(axis=1).max()
         denominator = grid(self.margin / reach) if self.margin > 0 else 2**52
@@ -62,15 +63,28 @@ class Moments:
         elif self.margin > 0 and matrix.shape[0] <= 10 * READABLE_ENTRIES:
             small = (q for q in _SMALL_DENOMINATORS if moment_margin(self.relaxation, np.rint(self.values * q)) > 0)
             denominator = min(denominator, next(small, denominator))
-        values = self.relaxation.moment_values(RationalMatrix.rounded(self.values[:, None], denominator))
+        return RationalMatrix.rounded(self.values[:, None], denominator)
+
+    @stage("rounding")
+    def rational(self, readable: bool) -> dict[int, fmpq]:
+        """The rounded moments by key, standard or not."""
+        values = self.relaxation.moment_values(self._rounded(readable))
         mass = values[0]
         return values if mass == 1 else {key: value / mass for key, value in values.items()}
 
-
-def by_monomial(relaxation: Relaxation, values: dict[int, fmpq], rows: np.ndarray) -> dict[Monomial, fmpq]:
-    """The moments of a table of reduced monomials. Those that no matrix mentions are free, and set to 0."""
-    order, zero = relaxation.quotient.order, fmpq()
-    return {m: values.get(key, zero) for m, key in zip(order.tuples(rows), order.keys(rows).tolist(), strict=True)}
+    @stage("rounding")
+    def table(self, rows: np.ndarray, readable: bool) -> MomentTable:
+        """The rounded moments of reduced monomials. Those that no matrix mentions are free, and set to 0."""
+        relaxation, order = self.relaxation, self.relaxation.quotient.order
+        if relaxation.quotient.relations or relaxation.unzoomed() is not relaxation:
+            values = dict(sorted(self.rational(readable).items()))
+            keys = np.array(list(values), relaxation.keys.dtype)
+            numerators, denominator = common_denominator(values.values())
+        else:
+            column = self._rounded(readable)
+            keys, numerators, denominator = relaxation.keys, column.numerators[:, 0], column.denominator
+        places = np.minimum(np.searchsorted(keys, wanted := order.keys(rows)), len(keys) - 1)
+        return MomentTable(order, rows, np.where(keys[places] == wanted, numerators[places], 0), denominator)
 
 
 @stage("rounding")

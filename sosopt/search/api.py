@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -21,8 +23,12 @@ from .symmetric import by_symmetry
 def refute(constraints: Any, degree: int | None = None, **options: Any) -> Result:
     """Show that sympy relations cannot hold together, or that no proof of the degree shows it.
 
-    The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
-    of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity` and `time_limit`.
+        The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
+    <<<<<<< HEAD
+        of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity` and `time_limit`.
+    =======
+        of budget. The options are `solver`, `exact`, `products`, `sparsity`, `symmetry` and `time_limit`.
+    >>>>>>> 304f121 (Hold large tables of moments as arrays, and document sparsity)
     """
     return answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
 
@@ -54,7 +60,7 @@ def solve(statement: Statement, degree: int | None = None, **options: Any) -> Re
 
 
 def answer(read: Callable[[], Statement], options: Options) -> Result:
-    with clock.running(options.time_limit) as running, blas_threads(0), on_device(options.device):
+    with clock.running(options.time_limit) as running, blas_threads(0), _frozen_heap(), on_device(options.device):
         with clock.stage("reading"):
             statement = read()
         try:
@@ -63,6 +69,19 @@ def answer(read: Callable[[], Statement], options: Options) -> Result:
             raise InputError(str(error)) from None
         result = _checked(result) if options.exact else replace(result, exact=False)
     return replace(result, timings=running.timings)
+
+
+@contextmanager
+def _frozen_heap() -> Iterator[None]:
+    """Spares the garbage collector from walking the caller's sympy expressions, a fifth of a large call's time."""
+    ours = not gc.get_freeze_count()
+    if ours:
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if ours:
+            gc.unfreeze()
 
 
 @clock.stage("check")

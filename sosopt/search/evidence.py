@@ -11,7 +11,7 @@ from ..proofs import Point, PseudoExpectation
 from ..relaxation.assembly import Relaxation
 from ..relaxation.scaling import Coordinates
 from ..rounding.lifting import lift_moments
-from ..rounding.moments import Moments, by_monomial
+from ..rounding.moments import Moments
 from ..rounding.points import is_simple, starts_from_moments
 from .ladder import Rung
 
@@ -36,12 +36,9 @@ def starts(relaxation: Relaxation, moments: np.ndarray, rung: Rung, coordinates:
 def pseudo_expectation(
     moments: Moments, rung: Rung, coordinates: Coordinates, system: System, exact: bool, readable: bool
 ) -> PseudoExpectation:
-    values = moments.rational(readable and exact)
     rules = Rules(system)
-    table = by_monomial(
-        moments.relaxation, values, rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree)
-    )
-    lifted = lift_moments(table, coordinates)
+    rows = rung.whole.monomials(rules) if rung.sparsity else rules.monomials(rung.degree)
+    lifted = lift_moments(moments.table(rows, readable and exact), coordinates)
     if rung.symmetry is not None and not rung.sparsity:
         lifted = rung.symmetry.averaged(lifted)
     return PseudoExpectation(

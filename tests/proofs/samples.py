@@ -12,7 +12,7 @@ from sosopt.algebra import Polynomial, Question, RationalMatrix, Rules
 from sosopt.algebra.shape import dense_shape
 from sosopt.algebra.symbolic import Reader, read_statement
 from sosopt.proofs import Certificate, GramBlock, Point, PseudoExpectation, RelaxationSummary, Result, Status
-from sosopt.proofs.pseudo_expectation import PointMoments
+from sosopt.proofs.moments import PointMoments
 
 x, y, z = sympy.symbols("x y z")
 THIRD = Rational(1, 3)

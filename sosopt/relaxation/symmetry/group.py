@@ -10,6 +10,7 @@ from flint import fmpq
 
 from ...algebra import InputError, Monomial, Statement, ranking
 from ...algebra.clock import stage
+from ...algebra.matrix import objects
 from ...algebra.symbolic import Reader, Writer
 from .detection import find_generators
 from .incidence import Incidence
@@ -43,7 +44,7 @@ class Symmetry:
         order = ranking(len(self._statement.system.variables), max(map(len, moments)))
         if (leaders := monomial_leaders(order, order.rows(moments), generators)) is None:
             return moments
-        values = np.array(list(moments.values()), object)
+        values = objects(value for _, value in moments.items())
         for orbit in classes(leaders):
             values[orbit] = values[orbit].sum() / len(orbit)
         return dict(zip(moments, values.tolist(), strict=True))
