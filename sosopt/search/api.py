@@ -23,12 +23,8 @@ from .symmetric import by_symmetry
 def refute(constraints: Any, degree: int | None = None, **options: Any) -> Result:
     """Show that sympy relations cannot hold together, or that no proof of the degree shows it.
 
-        The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
-    <<<<<<< HEAD
-        of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity` and `time_limit`.
-    =======
-        of budget. The options are `solver`, `exact`, `products`, `sparsity`, `symmetry` and `time_limit`.
-    >>>>>>> 304f121 (Hold large tables of moments as arrays, and document sparsity)
+    The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
+    of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity`, `symmetry` and `time_limit`.
     """
     return answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
 
