@@ -75,6 +75,8 @@ class GramBlock:
 
     def quadratic_form(self, rules: Rules | None = None) -> Polynomial:
         """basisᵀ·gram·basis, read from the upper triangle. With `rules`, some polynomial congruent to it."""
+        if len(self.basis) == 1:
+            return self.basis[0] * self.gram[0, 0] * self.basis[0]
         if all(len(element) == 1 for element in self.basis):
             monomials = [next(iter(element.terms)) for element in self.basis]
             values = [element.terms[m] for element, m in zip(self.basis, monomials, strict=True)]

@@ -151,7 +151,7 @@ class Corrector:
         """The key of the product of the leading monomials in each entry, which mostly leads its reduced term."""
         relaxation, order = self._relaxation, self._relaxation.quotient.order
         elements = order.rows([element.leading for basis in self._bases for element in basis])
-        factors = (block.factor(relaxation.quotient.system) for block in relaxation.blocks)
+        factors = (block.factor(relaxation.quotient.system) if block.factors else None for block in relaxation.blocks)
         leads = order.rows([factor.leading if factor else () for factor in factors])
         left, right = (side[entries] for side in relaxation.pairs)
         blocks = np.searchsorted(relaxation.cone.starts, entries, side="right") - 1

@@ -13,6 +13,8 @@ import numpy as np
 from ..algebra import RationalMatrix
 from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import Pair
+from ..sdp import Cone
+from ..sdp.blocks import groups
 from .lattice import Profile, plain_range
 from .refinement import Iterate, refine
 
@@ -39,7 +41,7 @@ class Estimate:
     @staticmethod
     def rough(relaxation: Relaxation, packed: np.ndarray) -> Estimate:
         """A solver's Gram matrices as they are, which suffice for faces with small numbers."""
-        spectra = [np.linalg.eigh(matrix) for matrix in relaxation.cone.unpack(packed / np.abs(packed).max())]
+        spectra = eigensystems(relaxation.cone, packed / np.abs(packed).max())
         noise = max(1e-15, *(-3 * values[0] for values, _ in spectra))
         lowers = [vectors[:, values > noise] * np.sqrt(values[values > noise]) for values, vectors in spectra]
         return Estimate(
@@ -85,6 +87,12 @@ class Estimate:
                 yield [profile.complement(profile.lengths <= lengths[cut]) for profile in profiles]
             if gaps[cut] >= _DECISIVE_GAP:
                 return
+
+
+def eigensystems(cone: Cone, packed: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Eigenvalues and eigenvectors of each block, with one call for all the blocks of a size."""
+    by_size = {group.size: zip(*np.linalg.eigh(group.stack(packed)), strict=True) for group in groups(cone)}
+    return [next(by_size[size]) for size in cone.sizes]
 
 
 def _blurred(lower: RationalMatrix, bits: int) -> RationalMatrix:

@@ -34,7 +34,7 @@ def plain_range(lower: np.ndarray, least: float, error: float) -> RationalMatrix
     kept = lower[:, (lengths := np.sqrt((lower**2).sum(axis=0))) >= least] / lengths[lengths >= least]
     size, rank = kept.shape
     if rank in (0, size):
-        return None if rank else RationalMatrix(np.zeros((0, size), object))
+        return None if rank else _shared_frame(b"", size, 1)
     # Among equally good rows the later ones win, which keeps the leading monomials distinct.
     pivots = np.sort(dgeqp3(kept.T * (1 + 1e-3 * np.arange(size) / size))[1][:rank] - 1)
     echelon = dgesv(kept[pivots].T, kept.T)[2]
@@ -46,7 +46,9 @@ def plain_range(lower: np.ndarray, least: float, error: float) -> RationalMatrix
 
 @lru_cache(maxsize=64)
 def _shared_frame(numerators: bytes, size: int, denominator: int) -> RationalMatrix:
-    return RationalMatrix(np.frombuffer(numerators, np.int64).reshape(-1, size).astype(object), denominator)
+    return RationalMatrix(
+        np.frombuffer(numerators, np.int64).reshape(len(numerators) // (8 * size), size).astype(object), denominator
+    )
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Profile:
         if not short.any():
             return None
         if short.all():
-            return RationalMatrix(np.zeros((0, size), object))
+            return _shared_frame(b"", size, 1)
         return _annihilator(tuple(map(tuple, self.vectors[short].tolist())))
 
 
