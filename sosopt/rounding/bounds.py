@@ -28,8 +28,11 @@ _TOLERANCE = 1e-8
 _TIGHT_TOLERANCE, _TIGHT_LARGE_TOLERANCE = 1e-12, 1e-10
 # Rounded Gram matrices stay this far inside the cone, relative to their largest entry.
 _CLEARANCE = 1e-12
-_MODEST_SIZE = 100
-_SMALL_ENTRIES = 1_000
+# A solution this small and this accurate is no stray value of a program without an optimum.
+_MODEST_SIZE, _MODEST_ERROR = 100, 1e-5
+_SMALL_ENTRIES = 1_000  # up to which a second solve costs milliseconds
+# How far the solver's value may be off, as a rule in units of its residuals, and at worst in units of that.
+_LIKELY_ERROR, _WORST_ERROR = 3, 30
 _MOST_ZOOMS, _MOST_ZOOM_COST = 3, 3_000_000
 # A rational is taken for the optimum if chance would put one so simple this near with at most this probability.
 _COINCIDENCE = fmpq(1, 100)
@@ -75,7 +78,7 @@ class BoundSearch:
     def _is_plainly_finite(self) -> bool:
         """The stray value of a program without an optimum comes with Gram matrices or moments that blow up."""
         size = max(np.abs(self.pair.grams).max(), np.abs(self.pair.moments).max())
-        return self.has_optimum and self.pair.solution.error < 1e-5 and size < _MODEST_SIZE
+        return self.has_optimum and self.pair.solution.error < _MODEST_ERROR and size < _MODEST_SIZE
 
     def value(self, identity: Identity) -> fmpq:
         assert identity.bound is not None
@@ -88,7 +91,7 @@ class BoundSearch:
         """The solver's value, and how far off it may be."""
         low, high = self._program.values(self.pair)
         error = abs(high - low) + max(self.pair.solution.error, 1e-12) * (1 + abs(high))
-        return self._offset + self._unit * exactly(low), self._unit * exactly(min(3 * error, 1e300))
+        return self._offset + self._unit * exactly(low), self._unit * exactly(min(_LIKELY_ERROR * error, 1e300))
 
     def estimate(self) -> fmpq | None:
         """The floating-point bound, unless it is the stray value of a program that has none."""
@@ -124,9 +127,9 @@ class BoundSearch:
             identity = self._sharp() or self._rounded() or face
         if identity is None or self.is_sharp:
             return identity
-        # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
         if self.relaxation.has_cofactors:
             return identity  # the solver has given all the digits that it can
+        # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
         if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self.is_attained()):
             identity = max(identity, self._tightened() or identity, key=self.value)
         if not (close := self._is_close(identity)):
@@ -140,7 +143,7 @@ class BoundSearch:
 
     def _ceiling(self) -> fmpq:
         centre, error = self.float_optimum()
-        return centre + 30 * error
+        return centre + _WORST_ERROR * error
 
     def is_attained(self) -> bool:
         return self._attained is not None and self._attained.value <= self._ceiling()

@@ -156,6 +156,8 @@ def optimize(statement: Statement, options: Options) -> Result:
     if state.best is not None:
         return _bounded(state, state.best, ending)
     degree, summary = (rung.degree, rung.summary()) if rung else (ladder.asked_degree, RelaxationSummary())
+    if rung is not None and rung.sparsity and not state.failure:
+        state.failure = reasons.joined(reasons.no_sparse_bound(degree), ending)
     if state.failure:
         return Result(statement, Status.UNKNOWN, degree, reason=state.failure, relaxation=summary)
     reason = reasons.joined(reasons.no_bound(degree), ending)

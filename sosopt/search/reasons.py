@@ -24,6 +24,10 @@ def no_bound(degree: int) -> str:
     )
 
 
+def no_sparse_bound(degree: int) -> str:
+    return f"The sparse relaxations of degree {degree} give no finite bound, but a denser one may."
+
+
 def _decimal(value: fmpq) -> str:
     return f"{float(value):.10g}" if not value or abs(bits(value)) < 1000 else arb(value).str(10, radius=False)
 
