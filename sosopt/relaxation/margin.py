@@ -22,6 +22,8 @@ _TINY_ENTRIES, _TINY_TOLERANCE = 300, 1e-7
 _PLAIN_WEIGHT, _NO_WEIGHT = 0.05, 1e-8
 _FADING = 0.4
 _TRUSTED_ERROR = 1e-5
+# A margin this large, beside eigenvalues that average 1, is no solver's error and is easily rounded.
+_AMPLE_MARGIN = 1e-5
 
 
 class MarginProgram:
@@ -82,22 +84,24 @@ class MarginProgram:
         return moments
 
     def settles(self, y: np.ndarray, x: np.ndarray) -> bool:
-        """Whether one side is inside the cone, with a fair share of the best margin."""
+        """Whether one side is inside the cone, with a fair share of the best margin or, if large, an ample one."""
         if self._pivot is None:
             return True
         problem = self._reduced
         primal, dual = y[self._pivot], self.sdp.offset @ x / self._size
-        if primal * dual <= 0 or not 0.25 < primal / dual < 4:
-            return False
+        agree = primal * dual > 0 and 0.25 < primal / dual < 4
         if primal > 0:
-            excess = problem.full_matrix @ self._moments(y) - primal / 2 * self._identity
-            return is_definite(problem.cone, excess)
-        return bool(np.linalg.norm(problem.matrix.T @ self._grams(x)) < -dual / 4)
+            wanted = min(primal / 2 if agree else np.inf, _AMPLE_MARGIN if len(x) > LARGE_ENTRIES else np.inf)
+            matrices = problem.full_matrix @ self._moments(y)
+            return wanted < np.inf and is_definite(problem.cone, matrices - wanted * self._identity)
+        return bool(agree and np.linalg.norm(problem.matrix.T @ self._grams(x)) < -dual / 4)
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         solution = run(self.sdp, solver, tolerance, start.solution if start else None, self.settles)
         grams, moments = self._grams(solution.x), self._moments(solution.y)
-        return Pair(self._reduced.grams(grams), self._reduced.moments(moments), solution, tolerance)
+        is_ample = self._pivot is not None and solution.y[self._pivot] < -_AMPLE_MARGIN
+        is_proof = is_ample and self.settles(solution.y, solution.x)
+        return Pair(self._reduced.grams(grams), self._reduced.moments(moments), solution, tolerance, is_proof)
 
 
 def _identity_moments(relaxation: Relaxation) -> Pair | None:
@@ -154,6 +158,8 @@ def has_weight_on_m(relaxation: Relaxation, pair: Pair, solver: str) -> bool:
     def weight(grams: np.ndarray) -> float:
         return grams[relaxation.strict_entries].sum() / max(np.abs(grams).max(), 1e-300)
 
+    if pair.is_plain_proof and len(relaxation.strict_entries):
+        return True
     if weight(pair.grams) < _PLAIN_WEIGHT and not moment_margin(relaxation, pair.moments) > 0:
         pair = sharpened(relaxation, pair, solver)
     found = weight(pair.grams)

@@ -68,6 +68,7 @@ class Pair:
     moments: np.ndarray  # one for each of the relaxation's keys
     solution: Solution  # of the program that was solved, which symmetry may have reduced
     tolerance: float  # as asked for
+    is_plain_proof: bool = False  # a margin solve found Gram matrices well inside the cone
 
 
 def _with_unit_weight(relaxation: Relaxation | Reduced, entry: int, prices: np.ndarray) -> SDP:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from sosopt.sdp.costs import (
-    TYPICAL_ITERATIONS,
     clarabel_seconds,
     interior_seconds,
     memory_needed,
@@ -15,7 +14,9 @@ from sosopt.sdp.problem import SDP, Outcome, Solution
 # Only the native interior-point method gets below this error reliably.
 _HIGH_ACCURACY = 1e-9
 # An interior-point solve this short is not worth trading for a less reliable one.
-_QUICK_SECONDS = 0.15
+_QUICK_SECONDS = 0.05
+# Splitting solves an easy program in half this many iterations.
+_LEAST_BUDGET = 150
 # High accuracy is worth an interior-point solve this long, whatever splitting would take.
 _PATIENT_SECONDS = 5.0
 # The limits on an interior-point solve that nobody asked for by name.
@@ -67,4 +68,4 @@ def _affordable(sdp: SDP, solver: str, seconds: float) -> bool:
 def _splitting_budget(sdp: SDP, rival_seconds: float) -> int | None:
     """As many iterations as the rival would last, so a stall only doubles the time; None if too few."""
     iterations = int(rival_seconds / splitting_iteration_seconds(sdp))
-    return iterations if rival_seconds > _QUICK_SECONDS and iterations >= TYPICAL_ITERATIONS else None
+    return iterations if rival_seconds > _QUICK_SECONDS and iterations >= _LEAST_BUDGET else None

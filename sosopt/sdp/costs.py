@@ -11,10 +11,10 @@ import numpy as np
 from sosopt.sdp.problem import SDP
 
 # Splitting needs about this many iterations on a well-posed program.
-TYPICAL_ITERATIONS = 400
+_TYPICAL_ITERATIONS = 400
 _DOUBLE = 8
 # Doubles for each matrix entry and unknown: the program, its scaled copy, iterates and acceleration history.
-_LINEAR_COPIES = 30
+_LINEAR_COPIES = 40
 # Clarabel's peak, in copies of the square matrix over each block's packed entries.
 _CLARABEL_COPIES = 7
 # The Schur matrix, its factor, and one temporary.
@@ -45,7 +45,7 @@ def _splitting_block_seconds(size: int) -> float:
 def block_seconds(size: int) -> float:
     """What one block adds to a whole solve, by the solver that suits it."""
     size = min(size, 10**9)
-    return min(_clarabel_block_seconds(size), TYPICAL_ITERATIONS * _splitting_block_seconds(size))
+    return min(_clarabel_block_seconds(size), _TYPICAL_ITERATIONS * _splitting_block_seconds(size))
 
 
 def clarabel_seconds(sdp: SDP) -> float:

@@ -59,9 +59,9 @@ def test_rays(fetched):
     assert solve(unbounded((4, 1, 3), 4), "splitting", settings).outcome is Outcome.UNBOUNDED
 
 
-def test_the_iterate_stays_on_the_device_until_the_end(fetched):
+def test_the_iterate_leaves_the_device_only_for_rescaling_and_at_the_end(fetched):
     solve(BALL, "splitting", Settings(device="strict"))
-    assert fetched.count(len(BALL.offset)) == 1
+    assert fetched.count(len(BALL.offset)) <= 3
 
 
 def test_the_option_reaches_the_solver(fetched, monkeypatch):

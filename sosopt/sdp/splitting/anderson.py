@@ -4,7 +4,7 @@ import numpy as np
 
 from sosopt.sdp.devices import Array, Device
 
-_MEMORY = 20
+_MEMORY = 30
 # Ridge on the least-squares problem, relative to the residuals' changes and to the steps. The second keeps
 # the extrapolation finite while the iterate drifts at a constant residual.
 _RIDGE, _DRIFT_RIDGE = 1e-7, 1e-8

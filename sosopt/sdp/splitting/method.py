@@ -14,7 +14,7 @@ from sosopt.sdp.progress import Progress
 from sosopt.sdp.splitting.anderson import Anderson
 from sosopt.sdp.splitting.iteration import Iterate, Iteration
 from sosopt.sdp.splitting.penalty import PenaltyControl, first_penalty, matching_penalty
-from sosopt.sdp.splitting.scaling import equilibrated
+from sosopt.sdp.splitting.scaling import Scaled, equilibrated, rebalanced
 
 # Iterations between cheap estimates of the error, between full eigendecompositions, and between ray searches.
 _REVIEW_EVERY, _EXACT_EVERY, _RAYS_EVERY = 5, 50, 50
@@ -30,6 +30,8 @@ _SAFEGUARD = 1.5
 _PATIENCE = 1000
 # A ray takes eigendecompositions on the host, so it is sought only if the residual has moved by less than this share.
 _STEADY = 1e-2
+# By this iteration the diagonals have their shape. Below this error a new scaling would not repay its setup.
+_REBALANCE_AT, _NEARLY_SOLVED = 15, 2e-2
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,31 @@ def solve_with_splitting(sdp: SDP, settings: Settings) -> Attempt:
 class _Run:
     def __init__(self, sdp: SDP, settings: Settings) -> None:
         self._sdp, self._settings = sdp, settings
-        self._scaled = equilibrated(sdp)
-        self._device = device = find_device(settings.device)
-        self._rows, self._columns = device.xp.asarray(self._scaled.rows), device.xp.asarray(self._scaled.columns)
-        self._identity = device.xp.asarray(sdp.cone.identity)
-        self._iteration = Iteration(self._scaled.sdp, device)
-        self._anderson = Anderson(len(sdp.offset), device)
-        self._control = PenaltyControl(self._identity)
+        self._device = find_device(settings.device)
+        self._identity = self._device.xp.asarray(sdp.cone.identity)
         self._progress = Progress("splitting")
         self._count = 0
-        self._best = self._last = self._review(self._first_iterate())
-        self._milestone, self._milestone_count = self._best.error, 0
+        start = settings.start
+        if start is None or start.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED, Outcome.FAILED):
+            self._begin(equilibrated(sdp), None)
+        else:
+            self._begin(equilibrated(sdp), (sdp.offset + sdp.matrix @ start.y, start.x))
+
+    def _begin(self, scaled: Scaled, start: tuple[np.ndarray, np.ndarray] | None) -> None:
+        """Set up all that depends on the scaling, from an unscaled s and x if there are any."""
+        device, xp = self._device, self._device.xp
+        self._scaled, self._rows, self._columns = scaled, xp.asarray(scaled.rows), xp.asarray(scaled.columns)
+        self._iteration = Iteration(scaled.sdp, device)
+        self._anderson = Anderson(len(scaled.rows), device)
+        self._control = PenaltyControl(self._identity)
+        if start is None:
+            z, penalty = xp.zeros_like(self._rows), first_penalty(self._iteration)
+        else:
+            s, x = xp.asarray(start[0] * scaled.rows), xp.asarray(start[1] / scaled.rows)
+            penalty = matching_penalty(self._identity, s, x) or first_penalty(self._iteration)
+            z = s - x / penalty
+        self._best = self._last = self._review(self._iteration.at(z, penalty, 0.0))
+        self._milestone, self._milestone_count = self._best.error, self._count
 
     def attempt(self) -> Attempt:
         descent = self._device.fetch(self._columns * self._iteration.free_descent())
@@ -80,18 +96,18 @@ class _Run:
                     review, exact = self._exactly(review), True
                 if ending := (self._success(review) if exact else None) or self._failure(review):
                     return ending
-                current = self._retuned(review)
+                current = self._rebalanced(review) or self._retuned(review)
         return self._give_up(current, Outcome.OUT_OF_TIME, "the deadline passed")
 
-    def _first_iterate(self) -> Iterate:
-        start, xp = self._settings.start, self._device.xp
-        penalty = first_penalty(self._iteration)
-        if start is None or start.outcome in (Outcome.INFEASIBLE, Outcome.UNBOUNDED, Outcome.FAILED):
-            return self._iteration.at(xp.zeros_like(self._rows), penalty, 0.0)
-        s = self._rows * xp.asarray(self._sdp.offset + self._sdp.matrix @ start.y)
-        x = xp.asarray(start.x) / self._rows
-        penalty = matching_penalty(self._identity, s, x) or penalty
-        return self._iteration.at(s - x / penalty, penalty, 0.0)
+    def _rebalanced(self, review: _Review) -> Iterate | None:
+        """Start again from this point in a scaling that suits it, if the end is still far."""
+        if self._count != _REBALANCE_AT or review.error < _NEARLY_SOLVED:
+            return None
+        s, x, rows = self._device.fetch(review.iterate.s), self._device.fetch(review.iterate.x), self._scaled.rows
+        if (scaled := rebalanced(self._sdp, self._scaled, s, x)) is None:
+            return None
+        self._begin(scaled, (s / rows, x * rows))
+        return self._best.iterate
 
     def _next(self, current: Iterate, exact: bool) -> Iterate:
         accuracy = 0.0 if exact else _PROJECTION_ACCURACY * current.residual_norm

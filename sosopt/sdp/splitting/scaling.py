@@ -10,6 +10,8 @@ from sosopt.sdp.problem import SDP, Cone, triangle
 _PASSES = 8
 # The method does not notice an imbalance below this factor.
 _BALANCED = 1.2
+# A power of 1/2 would level one diagonal at the other's expense. These were tuned on cliques and balls.
+_DUAL_POWER, _SLACK_POWER = 0.375, 0.25
 
 
 @dataclass(frozen=True)
@@ -22,35 +24,64 @@ class Scaled:
 
 
 def equilibrated(sdp: SDP) -> Scaled:
-    entries = sdp.matrix.tocoo()
-    rows = _row_factors(sdp.cone, entries)
-    values = entries.data * rows[entries.row]
-    columns = 1 / np.sqrt(np.bincount(entries.col, values**2, len(sdp.cost)))
-    matrix = sparse.csr_array((values * columns[entries.col], entries.coords), shape=entries.shape)
+    return _with_rows(sdp, _row_factors(sdp.cone, sdp.matrix.tocoo()))
+
+
+def rebalanced(sdp: SDP, scaled: Scaled, s: np.ndarray, x: np.ndarray) -> Scaled | None:
+    """A scaling in which the diagonals of a scaled pair are more alike; None if they nearly are."""
+    cone = sdp.cone
+    blocks = np.repeat(np.arange(len(cone.sizes)), cone.sizes)
+
+    def profile(packed: np.ndarray) -> np.ndarray:
+        diagonal = np.abs(packed[cone.diagonal])
+        return 1 + diagonal / _means(blocks, diagonal, len(cone.sizes))[blocks]
+
+    factors = profile(x) ** _DUAL_POWER / profile(s) ** _SLACK_POWER
+    factors /= _means(blocks, factors, len(cone.sizes))[blocks]
+    if np.abs(np.log(factors)).max() < np.log(_BALANCED):
+        return None
+    left, right = _lines(cone)
+    return _with_rows(sdp, scaled.rows * factors[left] * factors[right])
+
+
+def _with_rows(sdp: SDP, rows: np.ndarray) -> Scaled:
+    matrix = sdp.matrix.astype(float, copy=True)
+    matrix.data *= np.repeat(rows, np.diff(matrix.indptr))
+    columns = 1 / np.sqrt(np.bincount(matrix.indices, matrix.data**2, len(sdp.cost)))
+    matrix.data *= columns[matrix.indices]
     matrix.eliminate_zeros()
     return Scaled(SDP(sdp.cone, matrix, rows * sdp.offset, columns * sdp.cost), rows, columns)
 
 
+def _lines(cone: Cone) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column of each packed entry, counted through all the blocks."""
+    pairs = list(zip(np.cumsum([0, *cone.sizes]), map(triangle, cone.sizes), strict=False))
+    return np.concatenate([first + part[0] for first, part in pairs]), np.concatenate(
+        [first + part[1] for first, part in pairs]
+    )
+
+
 def _row_factors(cone: Cone, entries: sparse.coo_array) -> np.ndarray:
-    """Bring the mean coefficient of each matrix row and each unknown to 1, as in a moment matrix."""
-    firsts = np.cumsum([0, *cone.sizes])
-    triangles = [triangle(size) for size in cone.sizes]
-    left = np.concatenate([first + part[0] for first, part in zip(firsts, triangles, strict=False)])
-    right = np.concatenate([first + part[1] for first, part in zip(firsts, triangles, strict=False)])
+    """Bring the mean coefficient of each matrix row and each unknown to 1, as in a moment matrix.
+
+    An entry with many terms, as elimination leaves them, counts for little: it would drag the others far from 1.
+    """
+    left, right = _lines(cone)
     i, j = left[entries.row], right[entries.row]
     sizes = np.abs(entries.data) / np.where(i == j, 1.0, np.sqrt(2.0))
-    factors, ends = np.ones(firsts[-1]), np.concatenate([i, j])
+    weights = np.bincount(entries.row)[entries.row] ** -2.0
+    factors, ends = np.ones(sum(cone.sizes)), np.concatenate([i, j])
     for _ in range(_PASSES):
-        correction = _means(ends, np.tile(sizes, 2), len(factors)) ** -0.5
+        correction = _means(ends, np.tile(sizes, 2), len(factors), np.tile(weights, 2)) ** -0.5
         if np.abs(np.log(correction)).max() < np.log(_BALANCED):
             break
         factors *= correction
         sizes *= correction[i] * correction[j]
-        sizes /= _means(entries.col, sizes, entries.shape[1])[entries.col]
+        sizes /= _means(entries.col, sizes, entries.shape[1], weights)[entries.col]
     return factors[left] * factors[right]
 
 
-def _means(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+def _means(labels: np.ndarray, values: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
     """The mean value of each label, and 1 for a label with none."""
-    sums = np.bincount(labels, values, count)
-    return np.where(sums > 0, sums / np.maximum(np.bincount(labels, minlength=count), 1), 1.0)
+    sums = np.bincount(labels, values if weights is None else weights * values, count)
+    return np.divide(sums, np.bincount(labels, weights, count), out=np.ones(count), where=sums > 0)
