@@ -19,6 +19,8 @@ MAX_SOLVER_BYTES = 8 * 2**30
 LARGE_ENTRIES = 12_000
 # How far inside the cone to step from an optimum, relative to the cost, and an error that is small beside that.
 _DEPTH, _INSIDE_TOLERANCE = 1e-5, 1e-6
+# That step may take as many iterations as the optimum took, or this many.
+_LEAST_RESUMED = 50
 # With smaller blocks, a GPU would spend its time waiting for the host.
 _DEVICE_BLOCK = 300
 _DEVICE = ContextVar("device", default="cpu")
@@ -112,7 +114,7 @@ class BoundProgram:
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         return self._pair(run(self.sdp, solver, tolerance, start.solution if start else None), tolerance)
 
-    def inside(self, solver: str, optimum: Pair) -> Pair | None:
+    def inside(self, optimum: Pair) -> Pair | None:
         """Gram matrices a little inside the cone and nearly optimal, if resuming from the optimum finds them.
 
         They are depth·I plus a solution of the program with what that leaves of the cost. Mixed into the optimum,
@@ -123,7 +125,9 @@ class BoundProgram:
             return None
         cushion = _DEPTH * (1 + self.sdp.cost_size) * self._reduced.identity[:-1]
         sdp = replace(self.sdp, cost=self.sdp.cost - self.sdp.adjoint @ cushion)
-        solution = run(sdp, solver, _INSIDE_TOLERANCE, start, most_iterations=start.iterations)
+        solution = run(
+            sdp, start.solver, _INSIDE_TOLERANCE, start, most_iterations=max(start.iterations, _LEAST_RESUMED)
+        )
         return self._pair(replace(solution, x=solution.x + cushion), _INSIDE_TOLERANCE)
 
     def _pair(self, solution: Solution, tolerance: float) -> Pair:

@@ -183,7 +183,7 @@ class BoundSearch:
             return None
         # With equations among the blocks an interior is rare, and costs as much to look for as the solve.
         identity = absorbed(self.relaxation, self.pair.grams) if self.relaxation.has_cofactors else None
-        inside = partial(self._program.inside, self._solver, self.pair)
+        inside = partial(self._program.inside, self.pair)
         return identity or _round_optimum(self.relaxation, self.pair, inside, self._central)
 
     def _face(self) -> Identity | None:

@@ -48,11 +48,17 @@ def _has_private_row(matrix: sparse.csr_array) -> np.ndarray:
     return private
 
 
+def crowded_rows(matrix: sparse.csr_array) -> np.ndarray:
+    """Which rows' outer products are faster as dense ones."""
+    return np.diff(matrix.indptr).astype(float) ** 2 * _DENSE_SPEEDUP > matrix.shape[1] ** 2
+
+
 def gram_matrix(matrix: sparse.csr_array) -> np.ndarray:
-    """matrix.T @ matrix as a dense array, with its crowded rows multiplied by BLAS."""
-    crowded = np.diff(matrix.indptr).astype(float) ** 2 * _DENSE_SPEEDUP > matrix.shape[1] ** 2
+    """matrix.T @ matrix as a dense array."""
+    crowded = crowded_rows(matrix)
     dense, rest = matrix[crowded].toarray(), matrix[~crowded]
-    return dense.T @ dense + (rest.T @ rest).toarray()
+    gram = (rest.T @ rest).toarray()
+    return gram + dense.T @ dense if len(dense) else gram
 
 
 def _dependencies(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from sosopt.sdp.problem import SDP
 
-# Splitting needs about this many iterations on a well-posed program.
-_TYPICAL_ITERATIONS = 400
+# Splitting needs up to about this many iterations on a well-posed program.
+_TYPICAL_ITERATIONS = 800
 _DOUBLE = 8
 # Doubles for each matrix entry and unknown: the program, its scaled copy, iterates and acceleration history.
 _LINEAR_COPIES = 40
@@ -39,13 +39,18 @@ def _clarabel_block_seconds(size: int) -> float:
 
 
 def _splitting_block_seconds(size: int) -> float:
-    return 4e-6 * size + 2e-8 * size**2 + 4e-11 * size**3
+    return 2e-6 * size + 1e-8 * size**2 + 2e-11 * size**3
 
 
 def block_seconds(size: int) -> float:
     """What one block adds to a whole solve, by the solver that suits it."""
     size = min(size, 10**9)
     return min(_clarabel_block_seconds(size), _TYPICAL_ITERATIONS * _splitting_block_seconds(size))
+
+
+def lowrank_seconds(size: int) -> float:
+    """A whole solve of one block with a fixed diagonal, by a dozen Newton steps."""
+    return 0.015 + 2e-7 * size**2 + 3e-10 * size**3
 
 
 def clarabel_seconds(sdp: SDP) -> float:

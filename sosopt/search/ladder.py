@@ -21,7 +21,7 @@ from ..relaxation.signs import sign_characters, split_by_signs
 from ..relaxation.sparsity import SparseShapes
 from ..relaxation.symmetry.group import Symmetry
 from ..relaxation.symmetry.reduction import reduced_sizes
-from ..sdp.costs import block_seconds
+from ..sdp.costs import block_seconds, lowrank_seconds
 from .options import Options
 
 log = logging.getLogger("sosopt")
@@ -36,6 +36,7 @@ _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 # A system with this share of all the monomials has no sparsity to look for.
 _DENSE_SHARE = 0.2
 _QUICK_COST = 10  # estimated seconds, below which that share of all pairs of variables is enough
+_FACTORED_CALL = 2  # with rounding and checking, a dense relaxation takes this many times its low-rank solve
 _TERM_STEPS = 3
 # Tables of monomials grow with the degree, and so high a one leaves room for very few variables anyway.
 _HIGHEST_SPARSE = 60
@@ -160,6 +161,8 @@ class Ladder:
         if not shapes.fits():
             return
         cliques = _cost(shapes.clique_sizes())
+        if degree == 2 and self._has_only_signs() and cliques > _FACTORED_CALL * lowrank_seconds(len(rules.sign)):
+            return
         kinds = (CORRELATIVE,) if len(shapes.cliques) > 1 else ()
         # A shift of the variables would change which terms occur.
         for shape in islice(shapes.by_terms(), _TERM_STEPS * (degree > 3 and not self.shifted)):
@@ -169,6 +172,11 @@ class Ladder:
             yield rung
         if kinds and cliques * _WORTHWHILE_SAVING <= whole:
             yield Rung(shapes.correlative(), self._characters, True, kinds, self._symmetry)
+
+    def _has_only_signs(self) -> bool:
+        """Whether a bound is sought over all sign vectors, so that `lowrank` can take the dense relaxation."""
+        system = self._rules.system
+        return self._optimizing and len(self._rules.sign) == len(system.variables) == len(system.constraints)
 
     def _is_crowded(self) -> bool:
         system = self._rules.system

@@ -93,3 +93,11 @@ def test_projection_follows_a_moving_matrix_whose_rank_grows(sign):
     for step in range(40):
         point = sign * (start + step * drift)
         assert np.linalg.norm(projection(point, 1e-3) - project(cone, point)) < 3e-3
+
+
+def test_a_few_crowded_entries_leave_the_scaling_alone():
+    cut = FAMILIES["cut"]
+    matrix = cut.matrix.tolil()
+    matrix[1:4] = 1e3 * np.random.default_rng(0).normal(size=(3, len(cut.cost)))
+    rows = equilibrated(SDP(cut.cone, matrix.tocsr(), cut.offset, cut.cost)).rows
+    assert rows.max() < 3 * rows.min()

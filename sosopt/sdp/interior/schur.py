@@ -9,9 +9,10 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from sosopt.sdp.blocks import Group, groups, transposed
-from sosopt.sdp.columns import gram_matrix
+from sosopt.sdp.columns import crowded_rows
 from sosopt.sdp.problem import SDP, triangle
 
 # Work is cut into pieces of about this many doubles, which stay in the processor's cache.
@@ -61,14 +62,22 @@ def _terms(group: Group, matrix: sparse.csr_array) -> list[_Term]:
     return terms + _dense_batches(group, dense)
 
 
-@dataclass(frozen=True)
 class _Scalars:
-    """The 1×1 blocks, as one weighted Gram matrix."""
+    """The 1×1 blocks, as one weighted Gram matrix. It is added in place, since there may be just one block."""
 
-    matrix: sparse.csr_array
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self._crowded = crowded_rows(matrix)
+        self._dense, self._rest = matrix[self._crowded].toarray(), matrix[~self._crowded]
 
     def add_to(self, schur: np.ndarray, factors: np.ndarray, pause: Callable[[], None]) -> None:
-        schur += gram_matrix(sparse.diags_array(factors.ravel() ** 2) @ self.matrix)
+        weights = factors.ravel() ** 2
+        if len(self._dense):
+            dense = weights[self._crowded, None] * self._dense
+            blas.dsyrk(1.0, dense.T, beta=1.0, c=schur.T, lower=True, overwrite_c=True)
+        if self._rest.nnz:
+            rest = sparse.diags_array(weights[~self._crowded]) @ self._rest
+            gram = (rest.T @ rest).tocoo()
+            schur[gram.coords] += gram.data
 
 
 def _dense_batches(group: Group, blocks: dict[int, sparse.csr_array]) -> list[_Term]:
