@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import inf
@@ -54,6 +54,18 @@ def stage(name: str) -> Iterator[None]:
         yield
     finally:
         clock.switch(previous)
+
+
+@contextmanager
+def half_the_time() -> Iterator[None]:
+    """For work that the caller can do without: it is abandoned, quietly, halfway to the deadline."""
+    clock = _CLOCK.get() or Clock()
+    whole, clock.deadline = clock.deadline, (time.monotonic() + clock.deadline) / 2
+    try:
+        with suppress(OutOfTimeError):
+            yield
+    finally:
+        clock.deadline = whole
 
 
 def elapsed() -> float:

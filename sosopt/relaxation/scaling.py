@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from math import prod
 
 import numpy as np
 from flint import fmpq, fmpz
 from scipy import sparse
 
-from ..algebra import Constraint, Polynomial, Rules, System
+from ..algebra import Constraint, Monomial, Polynomial, Rules, System
 from ..algebra.clock import stage
 from ..algebra.polynomial import ONE, ZERO
 from ..algebra.rationals import bits
@@ -117,11 +119,25 @@ def _distant_centre(rules: Rules) -> dict[int, fmpq]:
             *_, top = max((m.count(variable), len(m), m) for m in polynomial.terms)
             at = top.index(variable)
             mean = -polynomial[top[:at] + top[at + 1 :]] / (top.count(variable) * polynomial[top])
-            if mean and not rules.is_binary(variable):
+            if (mean or (len(polynomial) > 1 and polynomial.degree <= 2)) and not rules.is_binary(variable):
                 centre[variable] = mean
+    centre = {variable: mean for variable, mean in centre.items() if mean}
+    if not any(_cancels(polynomial, centre) for polynomial in polynomials):
+        return {}
     shifted = [p for p in _substituted(polynomials, _images(centre, {})) if len(p) > 1]
     spreads = _Fit(shifted, rules).robust() if centre and shifted else np.zeros(len(rules.system.variables))
     return {v: value for v, value in centre.items() if bits(value) - spreads[v] >= _WORTHWHILE_BITS}
+
+
+def _cancels(polynomial: Polynomial, centre: Mapping[int, fmpq]) -> bool:
+    """Whether the terms nearly cancel at the centre, as they do when the origin is distant."""
+    sums: dict[Monomial, fmpq] = defaultdict(fmpq)
+    size = ZERO
+    for monomial, value in polynomial.terms.items():
+        term = prod((centre[v] for v in monomial if v in centre), start=value)
+        sums[tuple(v for v in monomial if v not in centre)] += term
+        size += abs(term)
+    return sum(map(abs, sums.values())) * 2**_WORTHWHILE_BITS < size
 
 
 def _substituted(polynomials: list[Polynomial], images: Mapping[int, Polynomial]) -> list[Polynomial]:

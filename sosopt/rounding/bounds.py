@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from math import inf
 
 import numpy as np
 from flint import fmpq
 
-from ..algebra.clock import OutOfTimeError, deadline, stage
+from ..algebra.clock import OutOfTimeError, half_the_time, stage
 from ..algebra.rationals import exactly, simplest_between
 from ..relaxation.assembly import Relaxation
 from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
@@ -111,17 +111,7 @@ class BoundSearch:
     def certify(self, attained: Attained | None) -> Identity | None:
         """The best identity that can be rounded."""
         self._attained = attained
-        # The search for a face can be long, so against a deadline some bound is secured first.
-        secured = self._rounded() if deadline() < inf and len(self.pair.grams) > _SMALL_ENTRIES else None
-        try:
-            return self._best(secured)
-        except OutOfTimeError:
-            if secured is None:
-                raise
-            return secured
-
-    def _best(self, secured: Identity | None) -> Identity | None:
-        identity = self._sharp() or secured or self._rounded()
+        identity = self._sharp() or self._rounded()
         if identity is None and (face := self._face()) is not None:
             self._solve_on(face.relaxation.unzoomed())
             identity = self._sharp() or self._rounded() or face
@@ -129,12 +119,13 @@ class BoundSearch:
             return identity
         if self.relaxation.has_cofactors:
             return identity  # the solver has given all the digits that it can
-        # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
-        if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self.is_attained()):
-            identity = max(identity, self._tightened() or identity, key=self.value)
-        if not (close := self._is_close(identity)):
-            identity, close = self._beyond_floats(identity)
-        self.is_final = self.is_sharp or (close and self._simple_optimum() is None)
+        with suppress(OutOfTimeError):
+            # A small problem is solved again anyway if no point pins its optimum, which may then prove to be simple.
+            if not self._is_close(identity) or (len(self.pair.grams) <= _SMALL_ENTRIES and not self.is_attained()):
+                identity = max(identity, self._tightened() or identity, key=self.value)
+            if not (close := self._is_close(identity)):
+                identity, close = self._beyond_floats(identity)
+            self.is_final = self.is_sharp or (close and self._simple_optimum() is None)
         return identity
 
     def ceiling(self) -> fmpq | None:
@@ -174,7 +165,9 @@ class BoundSearch:
             return None
         bound = self.ours(optimum)
         search = IdentitySearch(self._solver, lambda found: found.bound is not None and found.bound >= bound)
-        identity = search.near(self.relaxation.with_bound(bound), self.pair)
+        identity = None
+        with half_the_time():
+            identity = search.near(self.relaxation.with_bound(bound), self.pair)
         self.is_sharp = self.is_final = identity is not None
         return identity
 

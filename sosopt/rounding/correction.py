@@ -21,6 +21,7 @@ _DENSE_COLUMNS, _SPARSE_BLOCK, _CROWDED_ROW = 1500, 60, 500
 # Keeps the normal matrix definite when columns are dependent; iterative refinement removes its bias.
 _REGULARIZATION = 1e-13
 _REFINEMENTS = 3
+_NEARLY_DIAGONAL_COLUMNS = 500
 _BATCH = 200
 
 
@@ -36,7 +37,8 @@ class Projector:
             self._matrix = self._matrix.toarray()
         self._sums = self._adjoint = self._matrix.T
         # Large blocks give a normal matrix that is nearly diagonal, but whose factors fill in.
-        self._iterative = matrix.shape[1] > _DENSE_COLUMNS and max(relaxation.cone.sizes) > _SPARSE_BLOCK
+        many = _DENSE_COLUMNS if matrix.nnz > 2 * matrix.shape[0] else _NEARLY_DIAGONAL_COLUMNS
+        self._iterative = matrix.shape[1] > many and max(relaxation.cone.sizes) > _SPARSE_BLOCK
         if matrix.shape[1] > _DENSE_COLUMNS and not self._iterative:
             # An entry with very many terms, such as that of the objective, would fill the normal matrix.
             self._matrix = sparse.diags_array(1.0 * (np.diff(matrix.indptr) <= _CROWDED_ROW)) @ self._matrix
@@ -131,7 +133,10 @@ class Corrector:
         if block.frame is None or len(block) == 1:
             return relaxation.bases[index]
         descending = np.argsort(relaxation.quotient.order.keys(block.monomials))[::-1]
-        self._transforms[index] = _echelon_transform(tuple(map(tuple, block.frame.numerators[:, descending].tolist())))
+        rows = block.frame.numerators[:, descending]
+        if len(set(rows.astype(bool).argmax(axis=1).tolist())) == len(rows):
+            return relaxation.bases[index]
+        self._transforms[index] = _echelon_transform(tuple(map(tuple, rows.tolist())))
         return relaxation.basis(block.within(self._transforms[index]))
 
     @cached_property
