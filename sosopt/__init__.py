@@ -1,6 +1,7 @@
 """Sum-of-squares certificates for polynomial constraints, checked in exact arithmetic."""
 
 from .algebra import InputError, TooLargeError
+from .programs import Program, Solution
 from .proofs import Certificate, PseudoExpectation, Report, Result, Status
 from .proofs.storage import load
 from .search import LeastDegree, least_degree, maximize, minimize, prove, refute, solve
@@ -9,9 +10,11 @@ __all__ = [
     "Certificate",
     "InputError",
     "LeastDegree",
+    "Program",
     "PseudoExpectation",
     "Report",
     "Result",
+    "Solution",
     "Status",
     "TooLargeError",
     "least_degree",

@@ -97,7 +97,7 @@ def condition(system: System, centre: Sequence[fmpq] | None = None, free_constan
         polynomials[-1] -= dropped
     scales = _scales(polynomials, rules)
     polynomials = _substituted(polynomials, _images({}, scales))
-    divisors = tuple(map(_divisor, polynomials))
+    divisors = tuple(map(divisor_of, polynomials))
     constraints = tuple(
         Constraint(polynomial if divisor == 1 else polynomial * (1 / divisor), constraint.relation)
         for polynomial, divisor, constraint in zip(polynomials, divisors, system.constraints, strict=True)
@@ -144,7 +144,7 @@ def _substituted(polynomials: list[Polynomial], images: Mapping[int, Polynomial]
     return [polynomial.substitute(images) for polynomial in polynomials] if images else polynomials
 
 
-def _divisor(polynomial: Polynomial) -> fmpq:
+def divisor_of(polynomial: Polynomial) -> fmpq:
     """A positive rational near the largest coefficient, which leaves dyadic multiples of coprime integers."""
     largest = max(map(abs, polynomial.terms.values()), default=ONE)
     if abs(bits(largest)) < _WORTHWHILE_BITS:

@@ -58,13 +58,11 @@ class Identity:
     @cached_property
     def strict_weights(self) -> dict[tuple[int, ...], fmpq]:
         """The nonzero weight of each candidate for M. A negative constant counts as weight on M = 1."""
-        weights = {
-            block.factors: gram[0, 0] * basis[0][()] ** 2 for block, basis, gram in self._parts() if block.strict
-        }
+        weights = {block.factors: gram[0, 0] * basis[0][()] ** 2 for block, basis, gram in self.parts() if block.strict}
         weights[()] = weights.get((), ZERO) - self.constant
         return {factors: weight for factors, weight in weights.items() if weight}
 
-    def _parts(self) -> zip:
+    def parts(self) -> zip:
         return zip(self.relaxation.blocks, self.relaxation.bases, self.grams, strict=True)
 
     @property
@@ -82,7 +80,7 @@ class Identity:
     def square_blocks(self, scale: fmpq = ONE) -> list[GramBlock]:
         """The blocks that are not strict, scaled, and without their zero rows."""
         blocks = [replace(block, gram=block.gram * scale) for block in self.extra]
-        for block, basis, gram in self._parts():
+        for block, basis, gram in self.parts():
             used = np.flatnonzero(gram.numerators.diagonal())
             if len(used) and not block.strict and block.cofactor is None:
                 if len(used) < len(basis):
@@ -96,7 +94,7 @@ class Identity:
             total = expand(self.relaxation, self.grams) if self.total is None else self.total
             for index, cofactor in quotient.cofactors(total - self.constant).items():
                 parts[index].append(cofactor * -scale)
-        for block, basis, gram in self._parts():
+        for block, basis, gram in self.parts():
             if block.cofactor is not None:
                 parts[block.factors[0]].append(block.cofactor * (gram[0, 0] * basis[0][()] ** 2 * scale))
         return {index: Polynomial.sum(each) for index, each in parts.items()}
@@ -108,7 +106,7 @@ class Identity:
         strict = min(self.strict_weights, key=lambda factors: preference(system, factors))
         scale = 1 / self.strict_weights[strict]
         others = [
-            _as_square(system, factors, weight * scale)
+            as_square(system, factors, weight * scale)
             for factors, weight in self.strict_weights.items()
             if factors != strict
         ]
@@ -134,7 +132,7 @@ def preference(system: System, strict: tuple[int, ...]) -> tuple[bool, int]:
     return strict != (len(system.constraints) - 1,), system.product_degree(strict)
 
 
-def _as_square(system: System, strict: tuple[int, ...], weight: fmpq) -> GramBlock:
+def as_square(system: System, strict: tuple[int, ...], weight: fmpq) -> GramBlock:
     powers = {i: n * (1 if system.constraints[i].is_inequality else 2) for i, n in Counter(strict).items()}
     base = Polynomial.product(system.constraints[i].polynomial ** (power // 2) for i, power in powers.items())
     return scalar_square(weight, [i for i, power in powers.items() if power % 2], base)

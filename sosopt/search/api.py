@@ -24,7 +24,8 @@ def refute(constraints: Any, degree: int | None = None, **options: Any) -> Resul
     """Show that sympy relations cannot hold together, or that no proof of the degree shows it.
 
     The status is `refuted`, `not_refuted`, `feasible` or `unknown`. With no degree, climbs until settled or out
-    of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity`, `symmetry` and `time_limit`.
+    of budget. The options are `solver`, `device`, `exact`, `products`, `sparsity`, `symmetry`, `cone` and
+    `time_limit`.
     """
     return answer(lambda: read_statement(Question.REFUTE, constraints), Options.read(degree, options))
 
@@ -56,15 +57,30 @@ def solve(statement: Statement, degree: int | None = None, **options: Any) -> Re
 
 
 def answer(read: Callable[[], Statement], options: Options) -> Result:
-    with clock.running(options.time_limit) as running, blas_threads(0), _frozen_heap(), on_device(options.device):
+    with call(options) as running:
         with clock.stage("reading"):
             statement = read()
-        try:
-            result = by_symmetry(statement, options, settle if statement.objective is None else optimize)
-        except SolverUnavailableError as error:
-            raise InputError(str(error)) from None
+        result = by_symmetry(statement, options, settle if statement.objective is None else optimize)
+        result = result if options.cone == "sos" else _in_cheaper_cone(result, options.cone)
         result = _checked(result) if options.exact else replace(result, exact=False)
     return replace(result, timings=running.timings)
+
+
+@contextmanager
+def call(options: Options) -> Iterator[clock.Clock]:
+    """The clock, threads and device of one public call."""
+    with clock.running(options.time_limit) as running, blas_threads(0), _frozen_heap(), on_device(options.device):
+        try:
+            yield running
+        except SolverUnavailableError as error:
+            raise InputError(str(error)) from None
+
+
+def _in_cheaper_cone(result: Result, cone: str) -> Result:
+    summary = replace(result.relaxation, reductions=(*result.relaxation.reductions, cone.upper()), weakened=True)
+    is_open = result.status in (Status.BOUND, Status.NO_BOUND, Status.UNKNOWN)
+    reason = reasons.joined(result.reason, reasons.cheaper_cone(cone)) if is_open else result.reason
+    return replace(result, relaxation=summary, reason=reason)
 
 
 @contextmanager

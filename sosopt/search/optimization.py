@@ -13,6 +13,7 @@ from ..algebra.system import beyond
 from ..proofs import Certificate, Point, PseudoExpectation, RelaxationSummary, Result, Status
 from ..proofs.result import attains
 from ..relaxation.assembly import Relaxation, assemble
+from ..relaxation.cones import weakened
 from ..relaxation.programs import lowest_moments
 from ..relaxation.pruning import prune
 from ..relaxation.scaling import Coordinates, condition
@@ -89,6 +90,7 @@ class Optimization:
             return True
         shape = with_objective(rung.shape, system)
         relaxation = prune(assemble(Rules(system), shape, free_constant=True, symmetry=rung.symmetry))
+        relaxation = weakened(relaxation, self.options.cone)
         if not len(relaxation.strict_entries) or 0 not in relaxation.keys[:1]:
             return True
         search = BoundSearch(relaxation, self.options.solver, -coordinates.dropped_constant, coordinates.divisors[-1])
@@ -187,6 +189,8 @@ def _bounded(state: Optimization, best: Bound, ending: str) -> Result:
 def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation | None:
     """A pseudo-expectation that shows how little better a bound of this relaxation could be."""
     options = state.options
+    if options.cone != "sos":
+        return None  # the moments of a cheaper cone need not be semidefinite
     moments = Moments.of(best.search.relaxation, best.search.pair.moments)
     moments = moments and replace(moments, margin=0.0)
     try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..algebra import InputError
 from ..algebra.options import whole_number
+from ..relaxation.cones import CONES
 from ..sdp import SolverUnavailableError, check_solver, find_device
 
 
@@ -22,6 +23,7 @@ class Options:
     time_limit: float | None = None
     symmetry: str | tuple[Mapping[Any, Any], ...] = "auto"
     device: str = "cpu"
+    cone: str = "sos"
 
     @staticmethod
     def read(degree: Any, given: dict[str, Any]) -> Options:
@@ -40,6 +42,8 @@ class Options:
             raise InputError(f"exact must be True or False, not {raw.exact!r}")
         if raw.sparsity not in ("auto", "none"):
             raise InputError(f'sparsity must be "auto" or "none", not {raw.sparsity!r}')
+        if raw.cone not in CONES:
+            raise InputError(f'cone must be "sos", "sdsos" or "dsos", not {raw.cone!r}')
         if raw.time_limit is not None and not (isinstance(raw.time_limit, Real) and raw.time_limit > 0):
             raise InputError(f"time_limit must be a positive number of seconds, not {raw.time_limit!r}")
         return Options(
@@ -49,8 +53,10 @@ class Options:
             None if raw.products is None else whole_number("products", raw.products, 1, 10**9),
             raw.sparsity,
             None if raw.time_limit is None else float(raw.time_limit),
-            _read_symmetry(raw.symmetry),
+            # Permutation symmetry changes the bases, on which the cheaper cones depend.
+            _read_symmetry(raw.symmetry) if raw.cone == "sos" else "none",
             raw.device,
+            raw.cone,
         )
 
 

@@ -77,3 +77,11 @@ def undecided(degree: int, solution: Solution | None) -> str:
 
 def check_failed(status: str, condition: str) -> str:
     return f"The evidence for {status} failed the exact check ({condition}). Try another solver, or other units."
+
+
+def cheaper_cone(cone: str) -> str:
+    return f'The relaxation was weakened to {cone.upper()}; cone="sos" may do better.'
+
+
+def none_found(degree: int) -> str:
+    return f"No proof was found up to degree {degree}."

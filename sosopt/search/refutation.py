@@ -11,6 +11,7 @@ import numpy as np
 from ..algebra import Question, Rules, Statement, TooLargeError, clock
 from ..proofs import Certificate, PseudoExpectation, RelaxationSummary, Result, Status
 from ..relaxation.assembly import Relaxation, assemble
+from ..relaxation.cones import weakened
 from ..relaxation.margin import has_weight_on_m, moment_margin, solve_margin
 from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
@@ -70,7 +71,9 @@ class Attempt:
 def solve_rung(coordinates: Coordinates, rung: Rung, options: Options) -> Attempt:
     constraints = coordinates.system.constraints
     relaxation = assemble(Rules(coordinates.system), rung.shape, symmetry=rung.symmetry)
-    attempt = Attempt(rung, options.solver, coordinates, relaxation, pruned := prune(relaxation))
+    attempt = Attempt(
+        rung, options.solver, coordinates, relaxation, pruned := weakened(prune(relaxation), options.cone)
+    )
     if not any(block.strict or any(constraints[i].is_strict for i in block.factors) for block in pruned.blocks):
         return attempt
     return replace(attempt, pair=solve_margin(pruned, options.solver))
@@ -163,6 +166,10 @@ def _exact_expectation(coordinates: Coordinates, ladder: Ladder) -> PseudoExpect
 def _unsettled(statement: Statement, attempt: Attempt, options: Options, ending: str) -> Result:
     """The last relaxation gave no proof: show that it has none, or say that we could not tell."""
     rung, relaxation = attempt.rung, attempt.relaxation
+    if options.cone != "sos":
+        # A pseudo-expectation would take the semidefinite program that the user chose to avoid.
+        reason = reasons.joined(reasons.none_found(rung.degree), ending)
+        return Result(statement, Status.UNKNOWN, rung.degree, reason=reason, relaxation=attempt.summary)
     pair = attempt.pair if attempt.pruned is relaxation else None
     moments = central_moments(relaxation, options.solver, pair, options.exact and not attempt.seems_refuted)
     expectation = None

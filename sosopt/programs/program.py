@@ -1,0 +1,122 @@
+"""The builder of a program, and the gate that its solution passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from math import comb
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from ..algebra import InputError, TooLargeError, clock
+from ..algebra.options import whole_number
+from ..search.api import call
+from ..search.options import Options
+from .requirement import Requirement, Unknown, read_objective, read_requirement
+from .solution import Problem, Solution, Verdict, require_own
+from .strategy import solve_program
+
+# sympy needs about a minute to differentiate a polynomial with this many terms.
+MAX_COEFFICIENTS = 100_000
+
+
+class Program:
+    """A search for scalars and polynomials that meet polynomial inequalities and identities, linear in them."""
+
+    def __init__(self) -> None:
+        self._unknowns: set[Unknown] = set()
+        self._named: list[tuple[str, Any]] = []
+        self._requirements: list[Requirement] = []
+        self._objective: dict[Unknown | None, fmpq] | None = None
+        self._sign = 1
+
+    def scalar(self, name: str | None = None) -> Any:
+        """A new unknown real number, as a sympy symbol."""
+        name = self._name(name, "t")
+        self._named.append((name, unknown := self._unknown(name)))
+        return unknown
+
+    def polynomial(self, variables: Any, degree: int, name: str | None = None, *, min_degree: int = 0) -> Any:
+        """A new polynomial with an unknown coefficient for each monomial of `min_degree` to `degree`."""
+        symbols = _symbols(variables)
+        degree, least = whole_number("degree", degree, 0), whole_number("min_degree", min_degree, 0)
+        if least > degree:
+            raise InputError(f"min_degree is {least}, which is above the degree, {degree}")
+        if (count := comb(len(symbols) + degree, degree)) > MAX_COEFFICIENTS:
+            raise TooLargeError(f"the polynomial has {count:,} coefficients; the limit is {MAX_COEFFICIENTS:,}")
+        name = self._name(name, "p")
+        monomials = (m for k in range(least, degree + 1) for m in combinations_with_replacement(symbols, k))
+        polynomial = sympy.Add(*(sympy.Mul(self._unknown(f"{name}_{i}"), *m) for i, m in enumerate(monomials)))
+        self._named.append((name, polynomial))
+        return polynomial
+
+    def require(self, claim: Any, given: Any = (), degree: int | None = None) -> None:
+        """Require a relation for all values of its variables that meet `given`, by a proof of that degree.
+
+        A symmetric sympy matrix is required to be positive semidefinite, and a list of claims is required in turn.
+        """
+        claims = claim if isinstance(claim, list | tuple) else [claim]
+        given = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else given
+        requirements = [read_requirement(each, given, degree) for each in claims]
+        require_own((u for requirement in requirements for u in requirement.unknowns), self._unknowns)
+        self._requirements += requirements
+
+    def maximize(self, objective: Any) -> None:
+        """Set the objective, which is linear in the unknowns. It replaces any earlier one."""
+        self._set_objective(objective, 1)
+
+    def minimize(self, objective: Any) -> None:
+        """See `maximize`."""
+        self._set_objective(objective, -1)
+
+    def solve(self, **options: Any) -> Solution:
+        """The status is `optimal`, `feasible`, `infeasible`, `unbounded` or `unknown`.
+
+        The options are `solver`, `device`, `exact`, `products`, `cone` and `time_limit`.
+        """
+        if "degree" in options:
+            raise InputError("each requirement has its own degree: write require(..., degree=d)")
+        read = Options.read(None, options)
+        with call(read) as running:
+            solution = _checked(solve_program(self._problem(), read))
+        return replace(solution, timings=running.timings)
+
+    def _problem(self) -> Problem:
+        requirements, unknowns = tuple(self._requirements), frozenset(self._unknowns)
+        return Problem(requirements, self._objective, self._sign, unknowns, tuple(self._named))
+
+    def _set_objective(self, objective: Any, sign: int) -> None:
+        read = read_objective(objective)
+        require_own((unknown for unknown in read if unknown is not None), self._unknowns)
+        self._objective, self._sign = read, sign
+
+    def _name(self, name: Any, letter: str) -> str:
+        if name is not None and not (isinstance(name, str) and name):
+            raise InputError(f"a name must be a string, not {name!r}")
+        return name or f"{letter}{len(self._named)}"
+
+    def _unknown(self, name: str) -> Unknown:
+        self._unknowns.add(unknown := Unknown(name))
+        return unknown
+
+
+def _symbols(variables: Any) -> list[Any]:
+    is_many = isinstance(variables, Iterable | sympy.MatrixBase) and not isinstance(variables, str)
+    symbols = list(variables) if is_many else [variables]
+    for symbol in symbols:
+        if not getattr(symbol, "is_symbol", False) or isinstance(symbol, Unknown):
+            raise InputError(f"a polynomial's variables must be sympy symbols other than unknowns, not {symbol!r}")
+    return list(dict.fromkeys(sympy.ordered(symbols) if isinstance(variables, set | frozenset) else symbols))
+
+
+@clock.stage("check")
+def _checked(solution: Solution) -> Solution:
+    """Nothing is called exact unless the checker has passed it."""
+    claims_exactness = solution or any(functional.exact for functional in solution.moments)
+    if not claims_exactness or (report := solution.check()):
+        return solution
+    reason = f"The program seemed {solution.status}, but the exact check failed: {report.condition}."
+    return Solution(solution.problem, Verdict.UNKNOWN, reason=reason)

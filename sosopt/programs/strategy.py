@@ -1,0 +1,172 @@
+"""Solving a program: round the optimum if there is one, and otherwise find out why not."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from flint import fmpq
+
+from ..algebra import Polynomial, Relation, clock
+from ..relaxation.assembly import Relaxation
+from ..relaxation.cones import weakened
+from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
+from ..relaxation.programs import Pair
+from ..relaxation.pruning import prune
+from ..rounding.bounds import BoundSearch
+from ..rounding.grams import grid, rounded
+from ..rounding.identity import Identity
+from ..rounding.moments import central_moments
+from ..rounding.proofs import IdentitySearch
+from ..sdp import Outcome
+from ..search import reasons
+from ..search.options import Options
+from .dual import Functional
+from .joint import Joint
+from .requirement import linear
+from .solution import Problem, Solution, Verdict
+from .witness import Witness, is_solution
+
+# `optimal` promises a value this close to the solver's, relative to it or to a thousandth of the objective's unit.
+_GAP, _ZERO_SHARE = fmpq(1, 10**6), fmpq(1, 1000)
+# A solver with a larger error has not located the optimum.
+_CONVERGED = 1e-6
+# What moving off the boundary of a strict requirement may cost, as a share of that gap.
+_STRICTNESS_SHARE = fmpq(1, 10)
+_FLOAT_STEP = 2.0**-50
+
+_INFEASIBLE = "No values give every requirement a proof of its degree. A higher degree, or more products, may."
+_NOT_ROUNDED = "The program seems feasible, but no exact solution was found. Leave it some room, or try exact=False."
+_NOT_STRICT = "No solution was found in which the strict requirements hold with a margin; there may be none."
+_UNDECIDED = "The solver could not tell whether the program is feasible. Try another solver."
+_NOT_OPTIMAL = "The values meet every requirement, but may be short of the optimum."
+_NO_RAY = "That no optimum exists rests on floating point."
+
+
+def solve_program(problem: Problem, options: Options) -> Solution:
+    try:
+        solution = _optimum(problem, options) if problem.gains else _any_solution(problem, options)
+    except clock.OutOfTimeError:
+        return Solution(problem, Verdict.UNKNOWN, reason=reasons.out_of_time(options))
+    if solution.status is Verdict.FEASIBLE and problem.objective is not None and not problem.gains:
+        solution = replace(solution, status=Verdict.OPTIMAL)
+    return solution if options.cone == "sos" else solution.with_reason(reasons.cheaper_cone(options.cone))
+
+
+def _reduced(relaxation: Relaxation, options: Options) -> Relaxation:
+    return weakened(prune(relaxation), options.cone)
+
+
+def _any_solution(problem: Problem, options: Options) -> Solution:
+    joint = Joint(problem.requirements, {}, options.products)
+    relaxation = _reduced(joint.relaxation(), options)
+    witness, pair = _central_witness(joint, relaxation, options)
+    if witness is not None:
+        return _found(problem, Verdict.FEASIBLE, witness, relaxation, options)
+    if pair is not None and has_weight_on_m(relaxation, pair, options.solver):
+        is_strict = any(requirement.relation is Relation.POSITIVE for requirement in problem.requirements)
+        return Solution(problem, Verdict.UNKNOWN, reason=_NOT_STRICT if is_strict else _NOT_ROUNDED)
+    moments = _separating_moments(joint, options) if options.cone == "sos" else ()
+    if not any(each.exact for each in moments) and pair is not None and not is_trustworthy(relaxation, pair):
+        return Solution(problem, Verdict.UNKNOWN, reason=_UNDECIDED)
+    return Solution(problem, Verdict.INFEASIBLE, moments=moments, reason=_INFEASIBLE, block_sizes=_sizes(relaxation))
+
+
+def _central_witness(joint: Joint, relaxation: Relaxation, options: Options) -> tuple[Witness | None, Pair | None]:
+    """A solution deep inside the set of all, and the solve that it came from. Pruning may leave nothing to solve."""
+    if not len(relaxation.strict_entries):
+        return None, None
+    pair = solve_margin(relaxation, options.solver)
+    if not has_weight_on_m(relaxation, pair, options.solver):
+        return None, pair
+    search = IdentitySearch(options.solver, partial(is_solution, joint))
+    identity = search.near(relaxation, pair) if options.exact else _numerical(relaxation, pair)
+    return (None if identity is None else Witness.of(joint, identity)), pair
+
+
+def _numerical(relaxation: Relaxation, pair: Pair) -> Identity:
+    return Identity(relaxation, rounded(relaxation, pair.grams, grid(_FLOAT_STEP * pair.grams[-1])))
+
+
+def _separating_moments(joint: Joint, options: Options) -> tuple[Functional, ...]:
+    relaxation = joint.alternative()
+    moments = central_moments(relaxation, options.solver, exact=options.exact)
+    if moments is None or not (moments.margin > 0 or moments.is_plausible):
+        return ()
+    exact = options.exact and moments.margin > 0
+    values = {key: value if exact else float(value) for key, value in moments.rational(readable=exact).items()}
+    return tuple(Functional(member, relaxation.quotient, values, exact) for member in joint.members)
+
+
+def _optimum(problem: Problem, options: Options) -> Solution:
+    joint = Joint(problem.requirements, problem.gains, options.products)
+    relaxation = _reduced(joint.relaxation(free_constant=True), options)
+    if not len(relaxation.strict_entries) or not relaxation.first_column:
+        # Unless the unknowns can change the objective and nothing else, it is the same at every solution.
+        is_constant = bool(relaxation.quotient.reduce(Polynomial.constant(1)))
+        return _without_optimum(problem, options, Verdict.OPTIMAL if is_constant else Verdict.UNBOUNDED)
+    search = BoundSearch(relaxation, options.solver, fmpq(), joint.unit)
+    moments = _optimal_moments(joint, search)
+    if (witness := _best_witness(problem, joint, search, options)) is None:
+        has_no_moments = search.pair.solution.outcome is Outcome.INFEASIBLE
+        return _without_optimum(problem, options, Verdict.UNBOUNDED if has_no_moments else Verdict.FEASIBLE)
+    optimum = search.float_optimum()[0]
+    is_close = optimum - problem.gain(witness.values) <= _gap(joint, optimum)
+    if search.has_optimum and is_close and search.pair.solution.error < _CONVERGED:
+        return replace(_found(problem, Verdict.OPTIMAL, witness, relaxation, options), moments=moments)
+    return _with_ray(_found(problem, Verdict.FEASIBLE, witness, relaxation, options), options, Verdict.FEASIBLE)
+
+
+def _gap(joint: Joint, optimum: fmpq) -> fmpq:
+    return _GAP * max(abs(optimum), _ZERO_SHARE * joint.unit)
+
+
+def _best_witness(problem: Problem, joint: Joint, search: BoundSearch, options: Options) -> Witness | None:
+    if not search.has_optimum:
+        return None
+    if not options.exact:
+        return None if search.estimate() is None else Witness.of(joint, _numerical(search.relaxation, search.pair))
+    if (identity := search.certify(None)) is None:
+        return None
+    if (best := Witness.of(joint, identity)).is_strict_enough:
+        return best
+    inner, _ = _central_witness(joint, _reduced(joint.relaxation(free_constant=True), options), options)
+    if inner is None:
+        return None
+    allowed = _STRICTNESS_SHARE * _gap(joint, problem.gain(best.values))
+    loss = problem.gain(best.values) - problem.gain(inner.values)
+    return best.towards(inner, allowed / max(loss, 2 * allowed))
+
+
+def _optimal_moments(joint: Joint, search: BoundSearch) -> tuple[Functional, ...]:
+    relaxation = search.relaxation
+    values = dict(zip(relaxation.keys.tolist(), (search.pair.moments * float(joint.unit)).tolist(), strict=True))
+    return tuple(Functional(member, relaxation.quotient, values, False) for member in joint.members)
+
+
+def _without_optimum(problem: Problem, options: Options, expected: Verdict) -> Solution:
+    """The answer when no optimum was rounded. `expected` is what a feasible program then seems to be."""
+    solution = _any_solution(problem, options)
+    if solution.status is not Verdict.FEASIBLE:
+        return solution
+    return replace(solution, status=expected) if expected is Verdict.OPTIMAL else _with_ray(solution, options, expected)
+
+
+def _with_ray(solution: Solution, options: Options, expected: Verdict) -> Solution:
+    """A feasible program is unbounded if some direction keeps every requirement and gains 1."""
+    problem = solution.problem
+    gaining = linear({**problem.gains, None: fmpq(-1)}, Relation.ZERO)  # type: ignore[dict-item]
+    requirements = (*(requirement.along_rays() for requirement in problem.requirements), gaining)
+    ray = _any_solution(replace(problem, requirements=requirements, objective=None), options)
+    if ray.status is Verdict.FEASIBLE:
+        return replace(solution, status=Verdict.UNBOUNDED, ray=ray)
+    return replace(solution, status=expected, reason=_NO_RAY if expected is Verdict.UNBOUNDED else _NOT_OPTIMAL)
+
+
+def _found(problem: Problem, status: Verdict, witness: Witness, relaxation: Relaxation, options: Options) -> Solution:
+    proofs = tuple(map(witness.certificate, range(len(problem.requirements)))) if options.exact else ()
+    return Solution(problem, status, witness.values, proofs, exact=options.exact, block_sizes=_sizes(relaxation))
+
+
+def _sizes(relaxation: Relaxation) -> tuple[int, ...]:
+    return tuple(sorted((len(block) for block in relaxation.blocks if not block.strict), reverse=True))
