@@ -61,8 +61,10 @@ def clarabel_seconds(sdp: SDP) -> float:
 def interior_seconds(sdp: SDP) -> float:
     """A whole solve, of about 15 steps, each of which forms and factors the Schur matrix."""
     unknowns, sizes = len(sdp.cost), np.array(sdp.cone.sizes, dtype=float)
-    widths = np.minimum(np.diff(sdp.matrix.indptr[sdp.cone.starts]), unknowns)
-    blocks = float(np.sum(1.5e-9 * widths * sizes**2 + 3e-9 * sizes**3 + 2e-5))
+    nonzeros = np.diff(sdp.matrix.indptr[sdp.cone.starts]).astype(float)
+    widths = np.minimum(nonzeros, unknowns)
+    products = 2 * sizes**2 * np.minimum(nonzeros, widths * (2 * sizes + widths / 4))  # sparse, or else dense
+    blocks = float(np.sum(1.5e-9 * widths * sizes**2 + 2e-11 * products + 3e-9 * sizes**3 + 2e-5))
     return 15 * (1.5e-4 * len(set(sdp.cone.sizes)) + blocks + 5e-9 * unknowns**2 + 7e-12 * unknowns**3)
 
 

@@ -9,7 +9,7 @@ from sosopt.sdp.devices import CPU
 from sosopt.sdp.splitting.normal import normal_solver
 from sosopt.sdp.splitting.projection import Projection
 from sosopt.sdp.splitting.scaling import equilibrated
-from tests.sdp.programs import eigenvalues, margin, planted, with_columns
+from tests.sdp.programs import eigenvalues, infeasible, margin, planted, unbounded, with_columns
 
 BALL = handbuilt.quartic_on_ball(9, handbuilt.random_polynomial(9, 4, seed=0))
 FAMILIES = {
@@ -58,6 +58,14 @@ def test_returns_the_pair_that_the_caller_accepted():
     assert solution.outcome is Outcome.SOLVED
     assert np.array_equal(solution.x, seen[1])
     assert all(eigenvalues(BALL.cone, x)[0] > -1e-12 for x in seen)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("sizes", [(1,) * 8, (4, 1, 3)])
+def test_acceleration_hides_no_ray(sizes, seed):
+    settings = Settings(1e-6)
+    assert solve(infeasible(sizes, 4, seed), "splitting", settings).outcome is Outcome.INFEASIBLE
+    assert solve(unbounded(sizes, 4, seed), "splitting", settings).outcome is Outcome.UNBOUNDED
 
 
 def test_a_stall_ends_the_solve():

@@ -6,8 +6,8 @@ from sosopt.sdp.devices import Array, Device
 
 _MEMORY = 30
 # Ridge on the least-squares problem, relative to the residuals' changes and to the steps. The second keeps
-# the extrapolation finite while the iterate drifts at a constant residual.
-_RIDGE, _DRIFT_RIDGE = 1e-7, 1e-8
+# the extrapolation from undoing a drift at a constant residual, which is how a ray shows.
+_RIDGE, _DRIFT_RIDGE = 1e-7, 1e-6
 
 
 class Anderson:

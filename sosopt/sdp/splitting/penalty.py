@@ -16,7 +16,7 @@ _EIGENVALUE_RATIO = 0.4
 # A change costs the acceleration its history, so it must be by at least the first factor.
 _LEAST_CHANGE, _LARGEST_CHANGE = 2.0, 10.0
 # The two defects count as balanced within this factor, which also limits one change of the bias.
-_BALANCED = 3.0
+_BALANCED = 2.0
 # A drift of s drives the bias far down and then ends at once. The bias is then raised to this power.
 _AFTER_DRIFT = 0.3
 # Reviews before the first decision. Each change lengthens the wait, so that ρ settles, as convergence needs.
