@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import prod
 
 import numpy as np
@@ -44,6 +45,14 @@ class Shape:
         return order.decode(np.unique(order.keys(rows[alive])))
 
 
+def basis_size(rules: Rules, degree: int) -> int:
+    """The number of reduced monomials up to a degree; an upper bound, if they are too many to list."""
+    with suppress(OverflowError):
+        if rules.vanishing:
+            return len(rules.monomials(degree, limit=MAX_ENTRIES / 10))
+    return rules.count(degree)
+
+
 def dense_shape(rules: Rules, degree: int, products: int | None) -> Shape:
     """Every term that the degree allows. Raises TooLargeError before taking the memory for too many."""
     system = rules.system
@@ -57,13 +66,7 @@ def dense_shape(rules: Rules, degree: int, products: int | None) -> Shape:
     def monomials(room: int) -> np.ndarray:
         return rules.monomials(room, limit=MAX_ENTRIES / 10)
 
-    @cache
-    def count(room: int) -> int:
-        try:
-            return len(monomials(room)) if rules.vanishing else rules.count(room)
-        except OverflowError:
-            return rules.count(room)
-
+    count = cache(partial(basis_size, rules))
     entries = sum(count(room) * len(system.constraints[i].polynomial) for i, room in rooms.items())
     for factors, half in zip(factor_sets, halves, strict=True):
         terms = prod(len(system.constraints[i].polynomial) for i in factors)

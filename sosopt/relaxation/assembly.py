@@ -269,9 +269,13 @@ def assemble_blocks(quotient: Quotient, blocks: Sequence[Block], free_constant: 
     starts = np.cumsum(np.concatenate(counts))
     matrix = sparse.csr_array((np.concatenate(values), columns, starts), shape=(len(starts) - 1, len(keys)))
     keys, normal_forms = quotient.normal_form_matrix(keys)
-    if normal_forms is not None or quotient.rules:
-        matrix = _product(
-            matrix.tocoo(),
-            sparse.eye_array(len(keys), format="csr") if normal_forms is None else normal_forms,
-        )
+    if normal_forms is not None:
+        matrix = _product(matrix.tocoo(), normal_forms)
+    elif quotient.rules:
+        # The rules can make two terms of one entry meet, and cancel.
+        sizes = sparse.csr_array((np.abs(matrix.data), matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+        sizes.sum_duplicates()
+        matrix.sum_duplicates()
+        matrix.data[np.abs(matrix.data) <= sizes.data * _CANCELLATION] = 0
+        matrix.eliminate_zeros()
     return Relaxation(quotient, blocks, keys, matrix, free_constant)._with_rows(blocks, matrix)

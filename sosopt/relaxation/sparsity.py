@@ -8,7 +8,7 @@ if their product occurs. Either way the proof is an ordinary one, so there is no
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -103,8 +103,11 @@ class SparseShapes:
         squares = ((term.factors, self._basis(term)) for term in self._squares)
         return self._shape(squares, ((term.factors, self._basis(term)) for term in self._multiples))
 
-    def by_terms(self) -> Iterator[Shape]:
-        """Ever denser shapes. At first only the given terms occur, then all squares too, then all that can arise."""
+    def by_terms(self, is_cheap: Callable[[list[int]], bool]) -> Iterator[Shape]:
+        """Ever denser shapes. At first only the given terms occur, then all squares too, then all that can arise.
+
+        They end with the first whose block sizes are not cheap.
+        """
         order = self._order
         bases = [self._basis(term) for term in self._squares]
         multipliers = [(term.factors, self._basis(term)) for term in self._multiples]
@@ -115,8 +118,12 @@ class SparseShapes:
         support = np.unique(np.append(self._keys(given), -1))
         for step in count():
             squares = list(self._split(bases, support))
+            if not is_cheap([max(len(rows) for _, rows in squares)]):
+                return
             squares = _maximal(squares + first, order.count)
             squares = self._usable(squares) if len(self._squares) > len(self.cliques) else squares
+            if not is_cheap([len(rows) for _, rows in squares]):
+                return
             # Only a multiple whose terms all meet a sum of squares is of use, but each equation itself stays.
             produced = self._produced(squares) if multipliers or step else support
             multiples = [

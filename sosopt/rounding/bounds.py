@@ -33,6 +33,7 @@ _MODEST_SIZE, _MODEST_ERROR = 100, 1e-5
 _SMALL_ENTRIES = 1_000  # up to which a second solve costs milliseconds
 # How far the solver's value may be off, as a rule in units of its residuals, and at worst in units of that.
 _LIKELY_ERROR, _WORST_ERROR = 3, 30
+_PATIENT_BLOCK = 150
 _MOST_ZOOMS, _MOST_ZOOM_COST = 3, 3_000_000
 # A rational is taken for the optimum if chance would put one so simple this near with at most this probability.
 _COINCIDENCE = fmpq(1, 100)
@@ -164,7 +165,11 @@ class BoundSearch:
         if (optimum := self._simple_optimum()) is None:
             return None
         bound = self.ours(optimum)
-        search = IdentitySearch(self._solver, lambda found: found.bound is not None and found.bound >= bound)
+        # On a large block the last digits are not worth several solves, unless the optimum is 0 and all digits count.
+        patient = max(self.relaxation.cone.sizes) <= _PATIENT_BLOCK or not optimum
+        search = IdentitySearch(
+            self._solver, lambda found: found.bound is not None and found.bound >= bound, patient=patient
+        )
         identity = None
         with half_the_time():
             identity = search.near(self.relaxation.with_bound(bound), self.pair)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import takewhile
 from math import ceil, log2
 from typing import cast
 
@@ -114,13 +114,18 @@ def estimates(relaxation: Relaxation, pair: Pair) -> Iterator[Estimate]:
         yield Estimate(relaxation, list(point.lowers), 2.0 ** (-0.8 * bits))
 
 
+def candidate_frames(estimate: Estimate) -> Iterator[Frames]:
+    sizes = estimate.relaxation.cone.sizes
+    if estimate.is_rough and sum(sizes) > _QUICK_LATTICES and not estimate.relaxation.zoom_bits:
+        yield from estimate.plain_frames()
+    if max(sizes) <= _LARGEST_LATTICE:
+        yield from estimate.frames()
+
+
 def candidate_faces(guesses: Iterable[Estimate], seen: list[Frames]) -> Iterator[tuple[Relaxation, np.ndarray]]:
     """The rational faces that the estimates suggest and `seen` lacks, each with the Gram matrices in its bases."""
     for estimate in guesses:
-        sizes = estimate.relaxation.cone.sizes
-        try_plain = estimate.is_rough and sum(sizes) > _QUICK_LATTICES and not estimate.relaxation.zoom_bits
-        plain = estimate.plain_frames() if try_plain else ()
-        for frames in chain(plain, estimate.frames() if max(sizes) <= _LARGEST_LATTICE else ()):
+        for frames in candidate_frames(estimate):
             if frames not in seen:
                 seen.append(frames)
                 yield estimate.face(frames)

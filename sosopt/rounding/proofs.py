@@ -13,7 +13,7 @@ from ..relaxation.margin import has_weight_on_m, moment_margin, sharpened, solve
 from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
 from ..relaxation.zoom import Zoomed, zoom, zoom_cost
-from .faces import Frames, candidate_faces, estimates
+from .faces import Estimate, Frames, candidate_faces, candidate_frames, estimates
 from .grams import READABLE_ENTRIES, Rounder, added, grid, rounded
 from .identity import Identity
 from .refinement import Iterate, refine
@@ -23,6 +23,7 @@ from .short import short_identities, shortest
 _MOST_DESCENTS = 8
 _ZOOM_BUDGET, _MOST_ZOOMS = 10_000_000, 10  # about ten seconds
 _LIFT_BITS = 160
+_SPARSE_FRAME = 2_500  # nonzero entries; the face's matrix has about their square
 
 
 @dataclass
@@ -30,12 +31,14 @@ class IdentitySearch:
     """Looks for an identity that `accept` approves.
 
     `needs_strict` rules out faces without a candidate for M. `readable` asks for few squares and small numbers.
+    A search that is not `patient` tries only the sparse faces that the solution shows as it is.
     """
 
     solver: str
     accept: Callable[[Identity], bool]
     needs_strict: bool = True
     readable: bool = True
+    patient: bool = True
     descents_left: int = _MOST_DESCENTS
     zoom_budget: int = _ZOOM_BUDGET
     excluded: list[Relaxation] = field(default_factory=list)  # those with moments inside the cone
@@ -44,6 +47,8 @@ class IdentitySearch:
     def near(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
         """An identity from floating-point Gram matrices of the greatest rank that the relaxation allows."""
         seen: list[Frames] = []
+        if not self.patient:
+            return self._on_plain_face(relaxation, pair)
         for level, solved in self.levels(relaxation, pair):
             if moment_margin(level, solved.moments) > 0:
                 self.excluded.append(relaxation)
@@ -94,6 +99,14 @@ class IdentitySearch:
         if relaxation.free_constant or isinstance(relaxation, Zoomed):
             return None
         return self._approved(lifted(relaxation, pair, self.solver))
+
+    def _on_plain_face(self, relaxation: Relaxation, pair: Pair) -> Identity | None:
+        estimate = Estimate.rough(relaxation, pair.grams)
+        frames = next(candidate_frames(estimate), None)
+        if frames is None or any(f is not None and np.count_nonzero(f.numerators) > _SPARSE_FRAME for f in frames):
+            return None
+        face, inner = estimate.face(frames)
+        return self._approved(self._inside(Rounder(face, inner), inner)) if self._is_hopeful(face) else None
 
     def _is_hopeful(self, face: Relaxation) -> bool:
         return bool(len(face.strict_entries) if self.needs_strict else face.blocks)

@@ -13,7 +13,7 @@ from math import comb
 import numpy as np
 
 from ..algebra import Polynomial, Rules, System, TooLargeError, clock
-from ..algebra.shape import Shape, dense_shape
+from ..algebra.shape import Shape, basis_size, dense_shape
 from ..proofs import RelaxationSummary
 from ..relaxation.assembly import Relaxation
 from ..relaxation.programs import require_memory
@@ -37,7 +37,7 @@ _SMALL_BASIS, _WORTHWHILE_SAVING = 100, 6
 _DENSE_SHARE = 0.2
 _QUICK_COST = 10  # estimated seconds, below which that share of all pairs of variables is enough
 _FACTORED_CALL = 2  # with rounding and checking, a dense relaxation takes this many times its low-rank solve
-_TERM_STEPS = 3
+_TERM_STEPS, _TERM_SAVING = 3, 1.3  # the latter against whole cliques
 # Tables of monomials grow with the degree, and so high a one leaves room for very few variables anyway.
 _HIGHEST_SPARSE = 60
 # Once a sparse relaxation has run, a denser one starts only if it is expected to end by then.
@@ -122,7 +122,11 @@ class Ladder:
         self.asked_degree = self.least_degree if options.degree is None else options.degree
         self.ending = ""  # why the climb stopped short, if it did
         if self.asked_degree > self._degrees()[0]:
-            next(self._rungs(self.asked_degree))  # refuse at once what could only fail at the top of the climb
+            # Refuse at once what could only fail at the top of the climb.
+            try:
+                self.rung(self.asked_degree, 1)
+            except TooLargeError:
+                next(self._rungs(self.asked_degree))
 
     def rung(self, degree: int, products: int | None) -> Rung:
         system = self._rules.system
@@ -154,7 +158,7 @@ class Ladder:
         terms = sum(len(c.polynomial) for c in rules.system.constraints) + len(self._objective or ())
         if self.options.sparsity == "none" or rules.count(degree // 2) <= _SMALL_BASIS or degree > _HIGHEST_SPARSE:
             return
-        whole = _cost([rules.count(degree // 2)])
+        whole = _cost([basis_size(rules, degree // 2)])
         if (degree > 2 and terms > _DENSE_SHARE * rules.count(degree)) or (whole < _QUICK_COST and self._is_crowded()):
             return
         shapes = SparseShapes(rules, degree, self._objective, narrow_wide=degree <= self.least_degree + 1)
@@ -164,12 +168,11 @@ class Ladder:
         if degree == 2 and self._has_only_signs() and cliques > _FACTORED_CALL * lowrank_seconds(len(rules.sign)):
             return
         kinds = (CORRELATIVE,) if len(shapes.cliques) > 1 else ()
+        most = min(whole / _WORTHWHILE_SAVING, cliques / _TERM_SAVING)
         # A shift of the variables would change which terms occur.
-        for shape in islice(shapes.by_terms(), _TERM_STEPS * (degree > 3 and not self.shifted)):
-            rung = Rung(shape, self._characters, True, (*kinds, TERM), self._symmetry)
-            if rung.cost * _WORTHWHILE_SAVING > whole or rung.cost * 1.3 > cliques:
-                break
-            yield rung
+        steps = _TERM_STEPS if degree > 3 and not self.shifted else 0
+        for shape in islice(shapes.by_terms(lambda sizes: _cost(sizes) <= most), steps):
+            yield Rung(shape, self._characters, True, (*kinds, TERM), self._symmetry)
         if kinds and cliques * _WORTHWHILE_SAVING <= whole:
             yield Rung(shapes.correlative(), self._characters, True, kinds, self._symmetry)
 

@@ -25,10 +25,11 @@ from ..rounding.points import find_minimizers, is_stationary
 from . import evidence, reasons
 from .ladder import Ladder, Rung, with_objective
 from .options import Options
-from .refutation import COSTLY_ENTRIES, attempt_refutation, refuted
+from .refutation import attempt_refutation, refuted
 
 # Shifting the variables makes polynomials dense, so a second solve around the best point is for small problems.
 _RECENTRED_ENTRIES = 12_000
+_EXACT_MOMENT_ENTRIES = 1_000
 BOUND_DIGITS = 10
 
 
@@ -179,7 +180,7 @@ def _bounded(state: Optimization, best: Bound, ending: str) -> Result:
     )
     if minimizers:
         # Evaluation at an irrational point is not exact, so a small relaxation is asked for moments that are.
-        wanted = not minimizers[0].is_rational and best.rung.entries <= COSTLY_ENTRIES
+        wanted = not minimizers[0].is_rational and best.rung.entries <= _EXACT_MOMENT_ENTRIES
         return replace(result, expectation=_optimal_expectation(state, best)) if wanted else result
     gap = reasons.best_point(state.attained.value * statement.sign) if state.attained else ""
     expectation = _optimal_expectation(state, best)

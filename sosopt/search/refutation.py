@@ -28,7 +28,7 @@ from .ladder import Ladder, Rung
 from .options import Options
 
 # A relaxation with more entries costs more than a search for a point, which then goes first.
-COSTLY_ENTRIES = 3_000
+_COSTLY_ENTRIES = 3_000
 _BOUNDARY_MARGIN = 1e-6
 
 _CERTIFIED = {Question.REFUTE: Status.REFUTED, Question.PROVE: Status.PROVED}
@@ -118,7 +118,7 @@ def settle(statement: Statement, options: Options) -> Result:
     attempt: Attempt | None = None
     try:
         for rung in ladder:
-            worth_a_search = rung.entries > COSTLY_ENTRIES or (attempt and rung.degree > attempt.rung.degree)
+            worth_a_search = rung.entries > _COSTLY_ENTRIES or (attempt and rung.degree > attempt.rung.degree)
             if worth_a_search and (result := _solution(statement, coordinates, ladder, attempt)) is not None:
                 return result
             attempt = solve_rung(coordinates, rung, options)
@@ -156,7 +156,7 @@ def _exact_expectation(coordinates: Coordinates, ladder: Ladder) -> PseudoExpect
     options = ladder.options
     with suppress(TooLargeError, clock.OutOfTimeError):
         rung = ladder.rung(ladder.asked_degree, options.products)
-        if options.exact and rung.entries <= COSTLY_ENTRIES:
+        if options.exact and rung.entries <= _COSTLY_ENTRIES:
             moments = central_moments(assemble(Rules(coordinates.system), rung.shape), options.solver)
             if moments is not None and moments.margin > 0:
                 return evidence.pseudo_expectation(moments, rung, coordinates, coordinates.original, True, True)
