@@ -13,7 +13,7 @@ from ..relaxation.scaling import Coordinates
 from ..rounding.lifting import lift_moments
 from ..rounding.moments import Moments
 from ..rounding.points import is_simple, starts_from_moments
-from .ladder import Rung
+from .rung import Rung
 
 
 @clock.stage("points")

@@ -23,9 +23,10 @@ from ..rounding.lifting import lift_certificate
 from ..rounding.moments import Moments, central_moments
 from ..rounding.points import find_minimizers, is_stationary
 from . import evidence, reasons
-from .ladder import Ladder, Rung, with_objective
+from .ladder import Ladder, with_objective
 from .options import Options
 from .refutation import attempt_refutation, refuted
+from .rung import Rung
 
 # Shifting the variables makes polynomials dense, so a second solve around the best point is for small problems.
 _RECENTRED_ENTRIES = 12_000

@@ -24,8 +24,9 @@ from ..rounding.moments import central_moments
 from ..rounding.points import find_point
 from ..rounding.proofs import IdentitySearch
 from . import evidence, reasons
-from .ladder import Ladder, Rung
+from .ladder import Ladder
 from .options import Options
+from .rung import Rung
 
 # A relaxation with more entries costs more than a search for a point, which then goes first.
 _COSTLY_ENTRIES = 3_000
