@@ -1,13 +1,14 @@
 """Sum-of-squares certificates for polynomial constraints, checked in exact arithmetic."""
 
 from .algebra import InputError, TooLargeError
-from .programs import Program, Solution
+from .programs import Export, Program, Solution, cvxpy_nonnegative, relax
 from .proofs import Certificate, PseudoExpectation, Report, Result, Status
 from .proofs.storage import load
 from .search import LeastDegree, least_degree, maximize, minimize, prove, refute, solve
 
 __all__ = [
     "Certificate",
+    "Export",
     "InputError",
     "LeastDegree",
     "Program",
@@ -17,11 +18,13 @@ __all__ = [
     "Solution",
     "Status",
     "TooLargeError",
+    "cvxpy_nonnegative",
     "least_degree",
     "load",
     "maximize",
     "minimize",
     "prove",
     "refute",
+    "relax",
     "solve",
 ]

@@ -13,7 +13,8 @@ from ..algebra import Constraint, Polynomial, Relation, System, Variable
 from ..algebra.rationals import bits
 from ..relaxation.scaling import Coordinates, condition, divisor_of
 from ..relaxation.signs import sign_characters
-from .requirement import Requirement, Unknown
+from .requirement import Requirement
+from .unknowns import Unknown
 
 # The coefficients of a polynomial's unknowns repeat the same proportions, so a few tell the scales.
 _SAMPLED_PARTS = 12

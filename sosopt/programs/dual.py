@@ -17,7 +17,7 @@ from ..proofs import Report
 from ..proofs.psd import negative_direction
 from ..relaxation.quotient import Quotient
 from .joint import Member
-from .requirement import Unknown
+from .unknowns import Unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +86,8 @@ class Functional:
 
     def faults(self) -> Iterator[Report]:
         """The ways in which an exact L is negative on a term, judged on the user's own constraints."""
-        given, shape = self._member.conditioned.original.given, self._member.shape
+        original = self._member.conditioned.original
+        given, shape = original.given, original.shape(self._member.shape.products)
         for factors, rows in shape.squares:
             matrix = RationalMatrix.of(self._localized(given.product(factors), self._tuples(rows)))
             if negative_direction(matrix) is not None:
@@ -98,12 +99,20 @@ class Functional:
         if any(self.value(rules.divide(Polynomial.term(m))[0]) != value for m, value in list(self._known.items())):
             yield Report("the moments do not vanish on a multiple of an equation")
 
+    def is_positive_on_margins(self) -> bool:
+        """Whether the requirement is strict, and L is positive on each M that could make it so."""
+        given, positives = self._member.conditioned.original.given, self._member.shape.positives
+        return bool(positives) and all(self.value(given.product(factors)) > 0 for factors in positives)
+
     def on_parts(self) -> dict[Unknown | None, Any]:
         return {unknown: self.value(part) for unknown, part in self._member.conditioned.original.parts.items()}
 
 
 def infeasibility_faults(functionals: Sequence[Functional]) -> Iterator[Report]:
-    """Σ L(claim) must be one negative number whatever the unknowns, while each L is nonnegative on proofs."""
+    """Σ L(claim) must be one negative number whatever the unknowns, while each L is nonnegative on proofs.
+
+    Zero will do if some L is positive on the proofs of its strict requirement.
+    """
     if not functionals or not all(functional.exact for functional in functionals):
         yield Report("the evidence of infeasibility is numerical")
         return
@@ -112,6 +121,7 @@ def infeasibility_faults(functionals: Sequence[Functional]) -> Iterator[Report]:
         for unknown, value in functional.on_parts().items():
             totals[unknown] += value
         yield from functional.faults()
-    if not totals.pop(None, 0) < 0:
+    constant = totals.pop(None, fmpq())
+    if constant > 0 or (constant == 0 and not any(each.is_positive_on_margins() for each in functionals)):
         yield Report("the moments of the claims do not sum to a negative number")
     yield from (Report("the moments of the claims depend on this unknown", u) for u, total in totals.items() if total)

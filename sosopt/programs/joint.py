@@ -25,7 +25,8 @@ from ..algebra.shape import Shape
 from ..relaxation.assembly import Relaxation, assemble
 from ..relaxation.signs import split_by_signs
 from .conditioning import Conditioned, conditioned, power_of_two, shared_signs, size_in_bits
-from .requirement import Requirement, Unknown
+from .requirement import Requirement
+from .unknowns import Unknown
 
 _ONE = np.zeros((1, 0), np.int32)
 
@@ -119,20 +120,27 @@ class Joint:
 
     def relaxation(self, free_constant: bool = False) -> Relaxation:
         """Its Gram matrices with weight on M are the solutions."""
-        return self._assembled(self._columns, self._m, free_constant)
+        return self._assembled(self._columns, free_constant)
 
     def alternative(self) -> Relaxation:
-        """The same, with the equation M = 1: its pseudo-expectations show that there is no solution."""
-        return self._assembled([*self._columns, self._m - 1], Polynomial.constant(1), False)
+        """The same, where M and all margins sum to 1: its pseudo-expectations show that there is no solution."""
+        margins = [
+            member.shifted(member.requirement.given.product(factors), 2)
+            for member in self.members
+            for factors in member.shape.positives
+        ]
+        return self._assembled([*self._columns, Polynomial.sum([self._m, *margins]) - 1], with_one=True)
 
     def without_unknowns(self) -> Relaxation:
         """The terms of the proofs alone."""
-        return self._assembled([], self._m, False)
+        return self._assembled([])
 
-    def _assembled(self, columns: Sequence[Polynomial], m: Polynomial, free_constant: bool) -> Relaxation:
+    def _assembled(
+        self, columns: Sequence[Polynomial], free_constant: bool = False, with_one: bool = False
+    ) -> Relaxation:
         # Only the shape makes the columns equations. Were they declared so, a monomial one would become a rule.
         free = (Constraint(column, Relation.NONNEGATIVE) for column in columns)
-        constraints = (*self._given, *free, Constraint(m, Relation.POSITIVE))
+        constraints = (*self._given, *free, Constraint(self._m, Relation.POSITIVE))
         system = System(tuple(Variable(f"z{v}") for v in range(self.count)), constraints)
         squares = tuple(
             (tuple(i + self.members[origin.member].first_constraint for i in origin.factors), rows)
@@ -145,8 +153,10 @@ class Joint:
         ]
         multiples += [(index, _ONE) for index in range(len(self._given), len(constraints) - 1)]
         degree = max((member.shape.degree + 2 * len(member.tag) for member in self.members), default=1)
-        shape = Shape(degree, None, squares, tuple(multiples), ((len(constraints) - 1,),))
-        return assemble(Rules(system), shape, free_constant)
+        m = (len(constraints) - 1,)
+        # Where 1 takes the place of M, the moments need only keep M nonnegative.
+        squares, positives = ((*squares, (m, _ONE)), ((),)) if with_one else (squares, (m,))
+        return assemble(Rules(system), Shape(degree, None, squares, tuple(multiples), positives), free_constant)
 
     def monomials(self, relaxation: Relaxation) -> list[tuple[int, Monomial]]:
         """The requirement and its own monomial for each column of `relaxation.matrix`."""

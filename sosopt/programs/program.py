@@ -15,9 +15,11 @@ from ..algebra import InputError, TooLargeError, clock
 from ..algebra.options import whole_number
 from ..search.api import call
 from ..search.options import Options
-from .requirement import Requirement, Unknown, read_objective, read_requirement
+from .export import Export, relax_program
+from .requirement import Requirement, read_objective, read_requirement
 from .solution import Problem, Solution, Verdict, require_own
 from .strategy import solve_program
+from .unknowns import Monomials, Unknown
 
 # sympy needs about a minute to differentiate a polynomial with this many terms.
 MAX_COEFFICIENTS = 100_000
@@ -49,7 +51,7 @@ class Program:
             raise TooLargeError(f"the polynomial has {count:,} coefficients; the limit is {MAX_COEFFICIENTS:,}")
         name = self._name(name, "p")
         monomials = (m for k in range(least, degree + 1) for m in combinations_with_replacement(symbols, k))
-        polynomial = sympy.Add(*(sympy.Mul(self._unknown(f"{name}_{i}"), *m) for i, m in enumerate(monomials)))
+        polynomial = Monomials.of(sympy.Mul(self._unknown(f"{name}_{i}"), *m) for i, m in enumerate(monomials))
         self._named.append((name, polynomial))
         return polynomial
 
@@ -77,12 +79,14 @@ class Program:
 
         The options are `solver`, `device`, `exact`, `products`, `cone` and `time_limit`.
         """
-        if "degree" in options:
-            raise InputError("each requirement has its own degree: write require(..., degree=d)")
-        read = Options.read(None, options)
+        read = _read_options(options)
         with call(read) as running:
             solution = _checked(solve_program(self._problem(), read))
         return replace(solution, timings=running.timings)
+
+    def relax(self, **options: Any) -> Export:
+        """The program's dual, unsolved, for CVXPY or an SDPA file. The options are `products` and `cone`."""
+        return relax_program(self._problem(), _read_options(options))
 
     def _problem(self) -> Problem:
         requirements, unknowns = tuple(self._requirements), frozenset(self._unknowns)
@@ -103,6 +107,12 @@ class Program:
         return unknown
 
 
+def _read_options(options: dict[str, Any]) -> Options:
+    if "degree" in options:
+        raise InputError("each requirement has its own degree: write require(..., degree=d)")
+    return Options.read(None, options)
+
+
 def _symbols(variables: Any) -> list[Any]:
     is_many = isinstance(variables, Iterable | sympy.MatrixBase) and not isinstance(variables, str)
     symbols = list(variables) if is_many else [variables]
@@ -114,9 +124,8 @@ def _symbols(variables: Any) -> list[Any]:
 
 @clock.stage("check")
 def _checked(solution: Solution) -> Solution:
-    """Nothing is called exact unless the checker has passed it."""
-    claims_exactness = solution or any(functional.exact for functional in solution.moments)
-    if not claims_exactness or (report := solution.check()):
+    """No values are called exact unless the checker has passed them."""
+    if not solution or (report := solution.check()):
         return solution
     reason = f"The program seemed {solution.status}, but the exact check failed: {report.condition}."
     return Solution(solution.problem, Verdict.UNKNOWN, reason=reason)

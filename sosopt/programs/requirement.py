@@ -16,16 +16,10 @@ from ..algebra.options import whole_number
 from ..algebra.polynomial import ONE, ZERO
 from ..algebra.shape import Shape, dense_shape
 from ..algebra.symbolic import read_statement
+from .unknowns import Unknown
 
 # A requirement without a degree multiplies its inequalities as long as that gives at most this many blocks.
 _FEW_PRODUCTS = 40
-
-
-class Unknown(sympy.Dummy):
-    """A real number that a program is to find. It equals no other symbol, whatever their names."""
-
-    def _sympystr(self, printer: Any) -> str:
-        return str(self.name)
 
 
 # The coefficient of each unknown, and under None what is left.

@@ -15,7 +15,8 @@ from ..algebra.symbolic import to_rational
 from ..proofs import Certificate, Report
 from ..proofs.report import VALID
 from .dual import Functional, infeasibility_faults
-from .requirement import Requirement, Unknown, Values
+from .requirement import Requirement, Values
+from .unknowns import Unknown
 
 _SHOWN_CHARACTERS, _SHOWN_DIGITS = 100, 7
 
@@ -130,9 +131,8 @@ class Solution:
         if self.status is Verdict.UNKNOWN:
             return str(self.status)
         if self.status is Verdict.INFEASIBLE:
-            return f"{self.status}, " + (
-                "by exact moments" if self.moments and self.moments[0].exact else "numerically"
-            )
+            is_exact = any(functional.exact for functional in self.moments)
+            return f"{self.status}, " + ("by exact moments" if is_exact else "numerically")
         count = len(self.certificates)
         return f"{self.status}, " + (f"with {count} exact certificate{'s' * (count != 1)}" if self else "numerically")
 

@@ -21,7 +21,8 @@ from ..rounding.proofs import IdentitySearch
 from ..sdp import Outcome
 from ..search import reasons
 from ..search.options import Options
-from .dual import Functional
+from .dual import Functional, infeasibility_faults
+from .interior import roomy_identity
 from .joint import Joint
 from .requirement import linear
 from .solution import Problem, Solution, Verdict
@@ -63,12 +64,13 @@ def _any_solution(problem: Problem, options: Options) -> Solution:
     witness, pair = _central_witness(joint, relaxation, options)
     if witness is not None:
         return _found(problem, Verdict.FEASIBLE, witness, relaxation, options)
-    if pair is not None and has_weight_on_m(relaxation, pair, options.solver):
-        is_strict = any(requirement.relation is Relation.POSITIVE for requirement in problem.requirements)
-        return Solution(problem, Verdict.UNKNOWN, reason=_NOT_STRICT if is_strict else _NOT_ROUNDED)
     moments = _separating_moments(joint, options) if options.cone == "sos" else ()
-    if not any(each.exact for each in moments) and pair is not None and not is_trustworthy(relaxation, pair):
-        return Solution(problem, Verdict.UNKNOWN, reason=_UNDECIDED)
+    if not any(each.exact for each in moments) and pair is not None:
+        if has_weight_on_m(relaxation, pair, options.solver):
+            is_strict = any(requirement.relation is Relation.POSITIVE for requirement in problem.requirements)
+            return Solution(problem, Verdict.UNKNOWN, reason=_NOT_STRICT if is_strict else _NOT_ROUNDED)
+        if not is_trustworthy(relaxation, pair):
+            return Solution(problem, Verdict.UNKNOWN, reason=_UNDECIDED)
     return Solution(problem, Verdict.INFEASIBLE, moments=moments, reason=_INFEASIBLE, block_sizes=_sizes(relaxation))
 
 
@@ -76,6 +78,8 @@ def _central_witness(joint: Joint, relaxation: Relaxation, options: Options) -> 
     """A solution deep inside the set of all, and the solve that it came from. Pruning may leave nothing to solve."""
     if not len(relaxation.strict_entries):
         return None, None
+    if (roomy := roomy_identity(relaxation, options.solver)) and is_solution(joint, roomy):
+        return Witness.of(joint, roomy), None
     pair = solve_margin(relaxation, options.solver)
     if not has_weight_on_m(relaxation, pair, options.solver):
         return None, pair
@@ -95,7 +99,9 @@ def _separating_moments(joint: Joint, options: Options) -> tuple[Functional, ...
         return ()
     exact = options.exact and moments.margin > 0
     values = {key: value if exact else float(value) for key, value in moments.rational(readable=exact).items()}
-    return tuple(Functional(member, relaxation.quotient, values, exact) for member in joint.members)
+    functionals = tuple(Functional(member, relaxation.quotient, values, exact) for member in joint.members)
+    # With strict requirements, even the most central moments may rule out only some of the candidates for M.
+    return () if exact and next(infeasibility_faults(functionals), None) is not None else functionals
 
 
 def _optimum(problem: Problem, options: Options) -> Solution:

@@ -14,7 +14,7 @@ from ..proofs import Certificate, GramBlock
 from ..rounding.identity import Identity, as_square, preference, scalar_square
 from ..rounding.lifting import lift_certificate
 from .joint import Joint
-from .requirement import Unknown
+from .unknowns import Unknown
 
 Margins = dict[tuple[int, ...], fmpq]
 

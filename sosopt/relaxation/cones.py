@@ -25,11 +25,11 @@ Piece = tuple[Block, list[dict[int, float]]]
 
 def weakened(relaxation: Relaxation, cone: str) -> Relaxation:
     """The relaxation with each block, which must have no frame, restricted to one of `CONES`."""
-    return relaxation if cone == "sos" else prune(_in_pieces(relaxation, cone))
+    return relaxation if cone == "sos" else prune(in_pieces(relaxation, cone))
 
 
 @stage("assembly")
-def _in_pieces(relaxation: Relaxation, cone: str) -> Relaxation:
+def in_pieces(relaxation: Relaxation, cone: str) -> Relaxation:
     blocks, columns, values, starts = [], [], [], [0]
     for block, first in zip(relaxation.blocks, relaxation.cone.starts.tolist(), strict=False):
         check_time()

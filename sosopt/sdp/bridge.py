@@ -112,7 +112,7 @@ def _solve_once(solver: str, sdp: SDP, settings: Settings) -> Attempt:
     import cvxpy
 
     y = cvxpy.Variable(len(sdp.cost))
-    constraints = _constraints(sdp, y)
+    constraints = cvxpy_constraints(sdp, y)
     problem = cvxpy.Problem(cvxpy.Minimize(sdp.cost @ y), [each for group in constraints for each in group])
     try:
         problem.solve(solver=solver, **(_OPTIONS[solver](settings) if solver in _OPTIONS else {}))
@@ -133,7 +133,7 @@ def _solve_once(solver: str, sdp: SDP, settings: Settings) -> Attempt:
     return Attempt(claim, np.asarray(y.value), x, int(problem.solver_stats.num_iters or 0), status)
 
 
-def _constraints(sdp: SDP, y: Any) -> list[list[Any]]:
+def cvxpy_constraints(sdp: SDP, y: Any) -> list[list[Any]]:
     """For each group of blocks its constraints: one for each block, or one for all the 1×1 blocks."""
     import cvxpy
 

@@ -151,3 +151,32 @@ def test_failure_in_a_cheaper_cone_settles_nothing():
     assert sosopt.prove(x**2 + 4 * y**2 >= 4 * x * y, cone="sdsos").status == "proved"
     result = sosopt.prove((x + y + z) ** 2 >= 0, degree=2, cone="sdsos")
     assert result.status == "unknown" and "SDSOS" in result.reason
+
+
+@pytest.mark.parametrize(("growth", "status"), [(-1, "feasible"), (1, "infeasible")])
+def test_strict_lyapunov_conditions_are_decided_exactly(growth, status):
+    program, away = sosopt.Program(), [x**2 + y**2 > 0]
+    V = program.polynomial([x, y], 4, min_degree=2)
+    program.require([V > 0, V.diff(x) * (growth * x + y - x**3) + V.diff(y) * (growth * y - x - y**3) < 0], away)
+    solution = program.solve()
+    assert solution.status == status and solution.check()
+
+
+def test_a_larger_search_is_certified():
+    states = sp.symbols("s:6")
+    program = sosopt.Program()
+    V, norm = program.polynomial(states, 4), sum(s**2 for s in states)
+    rates = [states[i - 1] * states[i - 2] / 4 + states[i - 3] - 2 * s - s**3 for i, s in enumerate(states)]
+    program.require([V - norm >= 0, Eq(V.subs(dict.fromkeys(states, 0)), 0)])
+    program.require(Matrix([V]).jacobian(states).dot(rates) <= -norm)
+    assert program.solve().check()
+
+
+def test_an_unknown_polynomial_is_an_ordinary_sum():
+    V = sosopt.Program().polynomial([x, y], 3)
+    plain = sp.Add(*V.args)
+    assert type(plain) is sp.Add and plain == V and plain == V and {V: 1}[plain] and V - plain == 0
+    assert str(V) == str(plain) and sp.latex(V) == sp.latex(plain) and sp.Poly(V, x) == sp.Poly(plain, x)
+    for operation in (lambda p: p.diff(x, y), lambda p: p.diff(z), lambda p: p.subs(x, sp.sin(y)).diff(y)):
+        assert sp.expand(operation(V) - operation(plain)) == 0
+    assert sp.integrate(V, (x, 0, 1)) == sp.integrate(plain, (x, 0, 1)) and (x * V).subs(plain, z) == x * z

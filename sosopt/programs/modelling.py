@@ -1,0 +1,96 @@
+"""Nonnegativity of a polynomial as constraints of a CVXPY problem."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy import sparse
+
+from ..algebra import InputError
+from ..algebra.echelon import Vector
+from ..relaxation.assembly import Relaxation, assemble_blocks
+from ..relaxation.cones import in_pieces
+from ..relaxation.pruning import prune
+from ..sdp import SDP
+from ..sdp.bridge import cvxpy_constraints
+from ..search.options import Options
+from .joint import Joint
+from .requirement import Requirement, read_requirement
+from .unknowns import Unknown
+
+
+def cvxpy_nonnegative(
+    terms: Any, given: Any = (), degree: int | None = None, *, products: int | None = None, cone: str = "sos"
+) -> list[Any]:
+    """CVXPY constraints under which Σ coefficient·polynomial is nonnegative wherever `given` holds.
+
+    `terms` maps sympy polynomials to numbers or affine CVXPY scalars, or lists such pairs. With symmetric sympy
+    matrices in place of the polynomials, the sum is positive semidefinite. CVXPY's solution is not certified.
+    """
+    import cvxpy
+
+    options = Options.read(None, {"products": products, "cone": cone})
+    polynomials, coefficients = _read_terms(terms)
+    unknowns = [Unknown(f"coefficient_{i}") for i in range(len(polynomials))]
+    joint = Joint([_requirement(polynomials, unknowns, given, degree)], {}, options.products, symmetric=False)
+    # What pruning removes whatever the coefficients are would only leave the solver without an interior.
+    blocks = [block for block in prune(joint.relaxation()).blocks if not block.strict]
+    relaxation = assemble_blocks(joint.without_unknowns().quotient, blocks)
+    relaxation = relaxation if cone == "sos" else in_pieces(relaxation, cone)
+    (member,) = joint.members
+    parts = [member.shifted(member.requirement.parts[u], 2) for u in unknowns if u in member.requirement.parts]
+    used = [c for u, c in zip(unknowns, coefficients, strict=True) if u in member.requirement.parts]
+    if not used:
+        return []
+    sums, targets = _equations(relaxation, relaxation.quotient.reduce_all(parts))
+    if not (entries := sums.shape[1]):
+        return [targets @ cvxpy.hstack(used) == 0] if targets.shape[0] else []
+    grams = cvxpy.Variable(entries, name="grams")
+    itself = SDP(relaxation.cone, sparse.eye_array(entries, format="csr"), np.zeros(entries), np.zeros(entries))
+    in_cone = [each for group in cvxpy_constraints(itself, grams) for each in group]
+    return [sums @ grams == targets @ cvxpy.hstack(used), *in_cone]
+
+
+def _read_terms(terms: Any) -> tuple[list[Any], list[Any]]:
+    pairs = list(terms.items() if isinstance(terms, Mapping) else terms) if isinstance(terms, Iterable) else []
+    if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError("terms must map sympy polynomials to their coefficients, as in {x**2: a, x: b, 1: 2}")
+    return [polynomial for polynomial, _ in pairs], [_coefficient(coefficient) for _, coefficient in pairs]
+
+
+def _coefficient(value: Any) -> Any:
+    import cvxpy
+
+    try:
+        read = value if isinstance(value, cvxpy.Expression) else cvxpy.Constant(float(value))
+    except (TypeError, ValueError):
+        raise InputError(f"the coefficient {value!r} is neither a number nor a CVXPY expression") from None
+    if read.size != 1 or not read.is_real():
+        raise InputError(f"the coefficient {read} is not a real scalar")
+    if not read.is_affine():
+        raise InputError(f"the coefficient {read} is not affine, as a product of unknowns is not")
+    return cvxpy.reshape(read, (1,), order="C")
+
+
+def _requirement(polynomials: Sequence[Any], unknowns: Sequence[Unknown], given: Any, degree: Any) -> Requirement:
+    shapes = {each.shape if isinstance(each, sympy.MatrixBase) else None for each in polynomials}
+    if len(shapes) > 1 or not all(isinstance(p, sympy.Expr | sympy.MatrixBase | int | float) for p in polynomials):
+        raise InputError("the terms must all be sympy polynomials, or all sympy matrices of one shape")
+    products = [unknown * polynomial for unknown, polynomial in zip(unknowns, polynomials, strict=True)]
+    if shapes == {None}:
+        return read_requirement(sympy.GreaterThan(sympy.Add(*products), 0, evaluate=False), given, degree)
+    return read_requirement(sum(products[1:], products[0]), given, degree)
+
+
+def _equations(relaxation: Relaxation, parts: Sequence[Vector]) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """For each monomial, its coefficient in the sum of the terms of a proof, and in each part."""
+    rows = {key: row for row, key in enumerate(relaxation.keys.tolist())}
+    places = [rows.setdefault(key, len(rows)) for part in parts for key in part]
+    values = [float(value) for part in parts for value in part.values()]
+    targets = sparse.csc_array((values, places, np.cumsum([0, *map(len, parts)])), shape=(len(rows), len(parts)))
+    sums = sparse.csr_array(relaxation.matrix.T)
+    sums.resize(len(rows), sums.shape[1])
+    return sums, targets.tocsr()
