@@ -11,7 +11,7 @@ from ..sdp import SDP
 # Below this size the deepest solution is cheap too, and has shorter numbers.
 _LARGE_ENTRIES = 2_000
 # Only the error's size beside the identity matrix matters. Programs with room get there in a few dozen steps.
-_TOLERANCE, _ITERATIONS = 1e-3, 80
+_TOLERANCE, _ITERATIONS = 1e-2, 80
 
 
 def roomy_identity(relaxation: Relaxation, solver: str) -> Identity | None:

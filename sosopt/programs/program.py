@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb
@@ -60,9 +60,8 @@ class Program:
 
         A symmetric sympy matrix is required to be positive semidefinite, and a list of claims is required in turn.
         """
-        claims = claim if isinstance(claim, list | tuple) else [claim]
         given = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else given
-        requirements = [read_requirement(each, given, degree) for each in claims]
+        requirements = [read_requirement(each, given, degree) for each in _claims(claim)]
         require_own((u for requirement in requirements for u in requirement.unknowns), self._unknowns)
         self._requirements += requirements
 
@@ -105,6 +104,17 @@ class Program:
     def _unknown(self, name: str) -> Unknown:
         self._unknowns.add(unknown := Unknown(name))
         return unknown
+
+
+def _claims(claim: Any) -> Iterator[Any]:
+    """The single claims in a list, a conjunction, or an equation between matrices."""
+    if isinstance(claim, sympy.Eq) and all(isinstance(side, sympy.MatrixBase) for side in claim.args):
+        yield from (sympy.Eq(entry, 0, evaluate=False) for entry in claim.lhs - claim.rhs)
+    elif isinstance(claim, list | tuple | Iterator | sympy.And):
+        for each in claim.args if isinstance(claim, sympy.And) else claim:
+            yield from _claims(each)
+    else:
+        yield claim
 
 
 def _read_options(options: dict[str, Any]) -> Options:

@@ -24,6 +24,7 @@ class Monomials(sympy.Add):
 
     __slots__ = ()
     func = sympy.Add
+    is_zero = None  # `diff` asks, and sympy would try every assumption on every term to find that it cannot tell
     _from_args = sympy.Add._from_args
 
     def __new__(cls, *terms: Any, **options: Any) -> Any:

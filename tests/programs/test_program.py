@@ -65,6 +65,8 @@ def test_certificates_come_in_order_and_skip_identities():
         (lambda t: x * y >= t, [x >= 0, y >= 0], 0),
         (lambda t: Matrix([[-t, x], [x, 1]]), [x**2 <= 4], -4),
         (lambda t: Eq(x**4 + t * x**2 * y**2 + y**4, 1), [Eq(x**2 + y**2, 1)], 2),
+        (lambda t: sp.And(t >= 0, t <= 2), [], 2),
+        (lambda t: Eq(Matrix([t * x, 1]), Matrix([5 * x, 1])), [], 5),
         (lambda t: [3 * t <= 1, t >= -1], [], Rational(1, 3)),
     ],
 )
@@ -72,6 +74,17 @@ def test_simple_optima_are_exact(claim, given, optimum):
     solution, t = solved(claim, lambda t: t, given)
     assert (solution.status, solution[t], solution[2 * t + x]) == ("optimal", optimum, 2 * optimum + x)
     assert solution.check()
+
+
+@pytest.mark.parametrize(("degree", "expected"), [(2, 7.2593), (4, 1.2585), (6, 1.1694)])
+def test_bounds_on_a_time_average_of_the_lorenz_system(degree, expected):
+    program = sosopt.Program()
+    bound, V = program.scalar(), program.polynomial([x, y, z], degree)
+    slope = V.diff(x) * 10 * (y - x) + V.diff(y) * (x * (28 - z) - y) + V.diff(z) * (x * y - 8 * z / 3)
+    program.require(y**2 / 72 + slope <= bound)
+    program.minimize(bound)
+    solution = program.solve()
+    assert solution.status == "optimal" and float(solution.value) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_strict_requirement_is_met_strictly():
