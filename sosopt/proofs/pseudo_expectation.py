@@ -145,7 +145,8 @@ class PseudoExpectation:
     def _basis_rows(self) -> np.ndarray:
         if self.sparse_shape is None:
             return dense_shape(self.rules, self.degree // 2 * 2, 0).squares[0][1]
-        return max((rows for factors, rows in self.sparse_shape.squares if not factors), key=len)
+        plain = (rows for factors, rows in self.sparse_shape.squares if not factors)
+        return max(plain, key=len, default=self.order.rows([]))
 
     @property
     def basis(self) -> list[Any]:

@@ -240,7 +240,7 @@ def assemble(rules: Rules, shape: Shape, free_constant: bool = False, symmetry: 
             for monomial in quotient.order.tuples(rows)
             for sign in (1, -1)
         ]
-    blocks = [Block(k, factors, quotient.independent(basis)) for k, (factors, basis) in enumerate(shape.squares)]
+    blocks = [Block(k, f, quotient.independent(basis, f)) for k, (f, basis) in enumerate(shape.squares)]
     # A block that is only a multiple of some M would repeat it.
     positives = set(shape.positives) - {()}
     blocks = [block for block in blocks if block.factors not in positives or block.monomials.size] + equations

@@ -6,8 +6,10 @@ of higher degree, and so change the degree of a proof.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +41,7 @@ class Quotient:
         self.relations = [multiple.vector for multiple in self.multiples]
         self._span = span_of(self.relations, shape.is_sparse)
         self._spans_by_degree: dict[int, Span] = {}
+        self._is_sparse = shape.is_sparse
 
     def _all_multiples_in(self, shape: Shape) -> Iterator[Multiple]:
         for index, rows in shape.multiples:
@@ -104,19 +107,37 @@ class Quotient:
         standard, columns = np.unique(targets, return_inverse=True)
         return standard, sparse.csr_array((values, (rows, columns)), shape=(len(keys), len(standard)))
 
-    def independent(self, basis: np.ndarray) -> np.ndarray:
+    def independent(self, basis: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
         """The monomials of a basis of squares, less those that equal a combination of the others.
 
-        Only relations of at most the basis's degree count: they can multiply any base within the shape.
+        A relation counts only if the shape lets it multiply every base and the factors. In a dense shape those
+        are the relations of at most the basis's degree.
         """
         if not self.multiples:
             return basis
         degree = int(self.order.degrees(basis).max(initial=0))
-        if degree not in self._spans_by_degree:
-            self._spans_by_degree[degree] = span_of([m.vector for m in self.multiples if m.degree <= degree])
-        span, keys = self._spans_by_degree[degree], self.order.keys(basis).tolist()
+        keys = self.order.keys(basis).tolist()
         present = set(keys)
+        if self._is_sparse:
+            nearby = (m for key in keys for m in self._multiples_by_leader.get(key, ()))
+            inside = (m for m in nearby if m.degree <= degree and m.vector.keys() <= present)
+            span = span_of([m.vector for m in inside if self._annihilates(m, basis, factors)])
+        else:
+            if degree not in self._spans_by_degree:
+                self._spans_by_degree[degree] = span_of([m.vector for m in self.multiples if m.degree <= degree])
+            span = self._spans_by_degree[degree]
         return basis[[key not in span.pivots or not span.float_form(key).keys() <= present for key in keys]]
+
+    @cached_property
+    def _multiples_by_leader(self) -> dict[int, list[Multiple]]:
+        leaders = defaultdict(list)
+        for multiple in self.multiples:
+            leaders[max(multiple.vector)].append(multiple)
+        return leaders
+
+    def _annihilates(self, multiple: Multiple, basis: np.ndarray, factors: tuple[int, ...]) -> bool:
+        relation = Polynomial.term(multiple.monomial) * self.system.constraints[multiple.equation].polynomial
+        return not any(map(self._span.remainder, self._shifts(basis, relation * self.system.product(factors))))
 
     def with_relations(self, relations: Iterable[tuple[np.ndarray, Polynomial]]) -> Quotient:
         """A smaller quotient, with m·polynomial = 0 for each (table of m, polynomial). It gives no cofactors."""

@@ -9,20 +9,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import count
+from itertools import combinations, count
 from math import comb
 
 import numpy as np
 
 from ..algebra import Monomial, Polynomial, Rules, ranking
 from ..algebra.clock import check_time
-from ..algebra.shape import MAX_ENTRIES, Shape
+from ..algebra.shape import MAX_ENTRIES, MAX_PRODUCTS, Shape
 from .chordal import chordal_cliques
 
 # A constraint whose multiplier would have a larger basis than this gets a constant one, if that is allowed.
 _WIDEST_BASIS = 1_500
+_WIDEST_CLIQUE = 5_000  # likewise for the basis of the clique that its variables would make
 
 Table = tuple[tuple[int, ...], np.ndarray]  # constraints, and the monomials that go with them
 
@@ -37,7 +38,7 @@ class _Term:
 
 
 class SparseShapes:
-    """The sparse shapes of one degree, each with one inequality a term. `objective` counts as a constraint."""
+    """The sparse shapes of one degree. `objective` counts as a constraint."""
 
     def __init__(self, rules: Rules, degree: int, objective: Polynomial | None, narrow_wide: bool) -> None:
         self._rules, self._degree = rules, degree
@@ -55,7 +56,7 @@ class SparseShapes:
         }
         scopes = {i: system.constraints[i].polynomial.variables for i in rooms}
         if narrow_wide:
-            rooms = {i: 0 if comb(len(scopes[i]) + room, room) > _WIDEST_BASIS else room for i, room in rooms.items()}
+            rooms = {i: 0 if _is_wide(len(scopes[i]), room, degree) else room for i, room in rooms.items()}
         groups = [scopes[i] for i, room in rooms.items() if room]
         self.cliques = _cliques(len(system.variables), [*groups, *(m for p in self._polynomials for m in p.terms)])
         homes = defaultdict(list)
@@ -64,19 +65,22 @@ class SparseShapes:
                 homes[variable].append(clique)
         self._squares = [_Term((), clique, degree // 2) for clique in self.cliques]
         self._multiples: list[_Term] = []
+        self._inequalities_in: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for i, room in rooms.items():
             nearby = min((homes[variable] for variable in scopes[i]), key=len, default=[])
-            hosts = [clique for clique in nearby if scopes[i].issubset(clique)] if room else []
-            terms = [_Term((i,), clique, room) for clique in hosts] or [_Term((i,), (), 0)]
+            hosts = [clique for clique in nearby if scopes[i].issubset(clique)]
+            terms = [_Term((i,), clique, room) for clique in hosts if room] or [_Term((i,), (), 0)]
             if i in equations:
                 self._multiples += terms  # they cost no block, and keep the moments of each clique regular
             else:
                 self._squares.append(terms[0])
+                for clique in hosts:
+                    self._inequalities_in[clique].append(i)
 
-    def fits(self) -> bool:
+    def fits(self, more_squares: Iterable[_Term] = ()) -> bool:
         """Whether the whole bases of the cliques are within the limit on entries."""
         total = 0
-        for terms, power in ((self._squares, 2), (self._multiples, 1)):
+        for terms, power in ((self._squares, 2), (more_squares, 2), (self._multiples, 1)):
             for term in terms:
                 size = _count(*self._kinds(term))
                 total += size**power * len(self._system.product(term.factors)) // power
@@ -102,6 +106,22 @@ class SparseShapes:
     def correlative(self) -> Shape:
         squares = ((term.factors, self._basis(term)) for term in self._squares)
         return self._shape(squares, ((term.factors, self._basis(term)) for term in self._multiples))
+
+    def with_pairs(self) -> Shape | None:
+        """The correlative shape, and products of two inequalities of one clique. None if there are none or too many."""
+        pairs: dict[tuple[int, ...], _Term] = {}
+        for clique, inequalities in self._inequalities_in.items():
+            check_time()
+            short = [i for i in inequalities if self._system.constraints[i].degree < self._degree]
+            for pair in combinations(short, 2):
+                if (room := self._degree - self._system.product_degree(pair)) >= 0:
+                    pairs.setdefault(pair, _Term(pair, clique, room // 2))
+                if len(pairs) > MAX_PRODUCTS:
+                    return None
+        if not pairs or not self.fits(pairs.values()):
+            return None
+        shape = self.correlative()
+        return replace(shape, products=2, squares=(*shape.squares, *((f, self._basis(t)) for f, t in pairs.items())))
 
     def by_terms(self, is_cheap: Callable[[list[int]], bool]) -> Iterator[Shape]:
         """Ever denser shapes. At first only the given terms occur, then all squares too, then all that can arise.
@@ -180,6 +200,10 @@ class SparseShapes:
             graphs = self._meets(pairs, factors, support).any(axis=1).reshape(len(group), size, size)
             for basis, graph in zip(group, np.packbits(graphs, axis=2, bitorder="little"), strict=True):
                 yield from ((factors, basis[clique]) for clique in _term_cliques(graph.tobytes(), size))
+
+
+def _is_wide(variables: int, room: int, degree: int) -> bool:
+    return comb(variables + room, room) > _WIDEST_BASIS or comb(variables + degree // 2, variables) > _WIDEST_CLIQUE
 
 
 def _cliques(size: int, groups: Iterable[Iterable[int]]) -> list[tuple[int, ...]]:

@@ -81,9 +81,8 @@ class Ladder:
         if self.options.sparsity == "none":
             return ()
         # A shift of the variables would change which terms occur.
-        return worthwhile_shapes(
-            self._rules, degree, self._objective, degree <= self.least_degree + 1, not self._shifted
-        )
+        by_terms, pairs = not self._shifted, self._products() != [1]
+        return worthwhile_shapes(self._rules, degree, self._objective, degree <= self.least_degree + 1, by_terms, pairs)
 
     def _rungs(self, degree: int) -> Iterator[Rung]:
         """The relaxations of one degree. Raises TooLargeError at the first that does not fit."""

@@ -185,7 +185,8 @@ def _bounded(state: Optimization, best: Bound, ending: str) -> Result:
         return replace(result, expectation=_optimal_expectation(state, best)) if wanted else result
     gap = reasons.best_point(state.attained.value * statement.sign) if state.attained else ""
     expectation = _optimal_expectation(state, best)
-    return replace(result, status=Status.BOUND, expectation=expectation, reason=reasons.joined(gap, ending))
+    sparse = reasons.sparse_bound(best.rung.degree, best.rung.sparsity) if best.rung.sparsity else ""
+    return replace(result, status=Status.BOUND, expectation=expectation, reason=reasons.joined(gap, sparse, ending))
 
 
 def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation | None:

@@ -41,6 +41,10 @@ def weakened(degree: int, sparsity: tuple[str, ...], products: int | None) -> st
     return f"Only terms with {limit} were tried, so a proof of degree {degree} may still exist."
 
 
+def sparse_bound(degree: int, sparsity: tuple[str, ...]) -> str:
+    return f"The bound uses {' and '.join(sparsity)}, so the dense one of degree {degree} may be better."
+
+
 def _accuracy(solution: Solution | None) -> str:
     return "" if solution is None else f" ({solution.solver}: {solution.outcome}, error {solution.error:.0e})"
 

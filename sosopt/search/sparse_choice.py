@@ -25,7 +25,7 @@ _CORRELATIVE, _TERM = "correlative sparsity", "term sparsity"
 
 
 def worthwhile_shapes(
-    rules: Rules, degree: int, objective: Polynomial | None, narrow_wide: bool, by_terms: bool
+    rules: Rules, degree: int, objective: Polynomial | None, narrow_wide: bool, by_terms: bool, pairs: bool
 ) -> Iterator[tuple[Shape, tuple[str, ...]]]:
     """The sparse shapes of a degree that save enough, the sparsest first, each with the kinds of sparsity used."""
     if rules.count(degree // 2) <= _SMALL_BASIS or degree > _HIGHEST_SPARSE:
@@ -50,6 +50,8 @@ def worthwhile_shapes(
             yield shape, (*kinds, _TERM)
     if kinds and cliques * _WORTHWHILE_SAVING <= whole:
         yield shapes.correlative(), kinds
+        if pairs and (shape := shapes.with_pairs()) is not None:
+            yield shape, kinds
 
 
 def _has_only_signs(rules: Rules) -> bool:

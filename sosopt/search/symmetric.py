@@ -16,6 +16,7 @@ from ..algebra import Question, Statement, clock
 from ..algebra.symmetric import Cube, SymmetricSystem
 from ..proofs import Point, RelaxationSummary, Result, Status
 from ..proofs.symmetric import OrbitMoments, SymmetricExpectation, symmetric_form
+from ..relaxation.symmetry.group import Symmetry
 from ..rounding.univariate import orbit_expectation
 from . import reasons
 from .options import Options
@@ -35,6 +36,7 @@ def by_symmetry(statement: Statement, options: Options, general: Strategy) -> Re
     if options.symmetry == "none" or not (Cube.of(statement.system) and SymmetricSystem.of(statement.opposed(fmpq()))):
         return general(statement, options)
     if len(statement.system.variables) > _FEW_VARIABLES:
+        Symmetry(statement, options.symmetry)  # the user's generators are not needed, but a wrong one is an error
         return solve_symmetric(statement, options)
     result = general(statement, options)
     if result.expectation is None or result.expectation.sparse_shape is not None:

@@ -92,3 +92,24 @@ def test_a_network_of_equations_is_bounded_without_eliminating_them(monkeypatch)
     result = sosopt.minimize(objective, constraints, degree=4)
     assert result.check() and result.bound <= objective.subs(point)
     assert result.status == "bound" and result.pseudo_expectation.residual < 1e-5
+
+
+def test_an_odd_cycle_of_equations_is_refuted_on_sparse_terms():
+    v = shuffled_symbols(151)
+    constraints = [Eq(a**2, a) for a in v] + [Eq(a + b, 1) for a, b in pairwise([*v, v[0]])]
+    result = sosopt.refute(constraints, degree=2)
+    assert result.status == "refuted" and result.relaxation.weakened
+
+
+def test_neighbouring_inequalities_are_multiplied_unless_products_forbids_it():
+    v = shuffled_symbols(330)
+    claim, positive = sp.Add(*(a * b for a, b in pairwise(v))) >= 0, [a >= 0 for a in v]
+    result = sosopt.prove(claim, positive)
+    assert result.status == "proved" and "correlative sparsity" in result.relaxation.reductions
+    assert sosopt.prove(claim, positive, degree=2, products=1).status == "not_proved"
+
+
+def test_one_constraint_on_all_variables_does_not_make_a_chain_dense():
+    v = shuffled_symbols(150)
+    result = sosopt.minimize(rosenbrock(v), [sp.Add(*(a**2 for a in v)) <= 200])
+    assert (result.status, result.bound) == ("optimal", 0)

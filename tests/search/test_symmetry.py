@@ -167,3 +167,9 @@ def test_a_sparse_bound_is_unchanged(always_reduce):
     reduced, whole = (sosopt.minimize(objective, degree=4, symmetry=s) for s in ("auto", "none"))
     assert reduced.status == whole.status and reduced.check()
     assert float(reduced.bound) == pytest.approx(float(whole.bound), rel=1e-6)
+
+
+def test_a_false_generator_is_refused_on_a_fully_symmetric_system_too():
+    v = sympy.symbols("v0:8")
+    with pytest.raises(sosopt.InputError, match="not a permutation"):
+        sosopt.refute([*(sympy.Eq(a**2, a) for a in v), sympy.Eq(2 * sum(v), 3)], symmetry=[{v[0]: v[1]}])
