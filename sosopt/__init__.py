@@ -3,6 +3,8 @@
 from .algebra import InputError, TooLargeError
 from .programs import Export, Program, Solution, cvxpy_nonnegative, relax
 from .proofs import Certificate, PseudoExpectation, Report, Result, Status
+from .proofs.authored import certify
+from .proofs.composition import add_proofs, chain_proofs, multiply_proofs
 from .proofs.storage import load
 from .search import LeastDegree, least_degree, maximize, minimize, prove, refute, solve
 
@@ -18,11 +20,15 @@ __all__ = [
     "Solution",
     "Status",
     "TooLargeError",
+    "add_proofs",
+    "certify",
+    "chain_proofs",
     "cvxpy_nonnegative",
     "least_degree",
     "load",
     "maximize",
     "minimize",
+    "multiply_proofs",
     "prove",
     "refute",
     "relax",

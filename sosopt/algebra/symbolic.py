@@ -69,21 +69,21 @@ def read_statement(question: Question, constraints: Any, goal: Any = None, menti
     reader = Reader()
     for expression in mentioned:
         reader.polynomial(expression)
-    given = [reader.constraint(relation) for relation in _relations(constraints)]
+    given = [reader.constraint(relation) for relation in relations(constraints)]
     claim = reader.constraint(goal) if question is Question.PROVE else None
     optimizing = question in (Question.MINIMIZE, Question.MAXIMIZE)
     objective = reader.polynomial(goal) if optimizing else None
     return build_statement(question, reader.variables, given, claim, objective)
 
 
-def _relations(constraints: Any) -> Iterator[Any]:
+def relations(constraints: Any) -> Iterator[Any]:
     if isinstance(constraints, sympy.And):
         constraints = constraints.args
     if isinstance(constraints, str | Mapping) or not isinstance(constraints, Iterable):
         yield constraints
     else:
         for constraint in constraints:
-            yield from _relations(constraint)
+            yield from relations(constraint)
 
 
 class Reader:

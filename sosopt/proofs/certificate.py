@@ -126,6 +126,13 @@ class Certificate:
     cofactors: Mapping[int, Polynomial]
     modulo_rules: bool = False
 
+    @staticmethod
+    def from_terms(constraints: Any, *, squares: Any = (), multipliers: Any = (), positive: Any = ()) -> Certificate:
+        """A candidate refutation from terms in the shape of the views of the same names; `check` judges it."""
+        from .authored import certificate_from_terms
+
+        return certificate_from_terms(constraints, squares, multipliers, positive)
+
     def total(self) -> Polynomial:
         """M plus all the terms, which is zero in a valid certificate."""
         system, rules = self.system, Rules(self.system) if self.modulo_rules else None

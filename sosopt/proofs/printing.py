@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flint import fmpq
+from sympy import sympify
 
 from ..algebra import InputError, Monomial, Variable
+from ..algebra.symbolic import rational
 from .certificate import Certificate
 from .identity import latex_identity, short_identity
 from .moments import PointMoments
@@ -105,6 +107,7 @@ def display_expectation(expectation: PseudoExpectation) -> Display:
 def _result_rows(result: Result) -> Iterator[_Row]:
     if result.rational_bound is not None:
         yield "bound", bound_text(result, result.rational_bound)
+        yield from _duality_rows(result)
     for point in result.witnesses[:_MOST_LISTED]:
         yield "point", _point(result.statement.system.variables, point, result.exact)
     if len(result.witnesses) > _MOST_LISTED:
@@ -122,6 +125,16 @@ def _result_rows(result: Result) -> Iterator[_Row]:
         yield "block sizes", _sizes(result.block_sizes)
     if result.timings:
         yield "seconds", ", ".join(f"{stage} {seconds:.3f}" for stage, seconds in result.timings.items())
+
+
+def _duality_rows(result: Result) -> Iterator[_Row]:
+    try:
+        duality = result.duality
+    except (InputError, OverflowError):  # an edited file may lack moments, or hold ones beyond any float
+        return
+    if duality is not None:
+        value, gap = (_value(rational(sympify(number)), duality.exact) for number in (duality.value, duality.gap))
+        yield "dual", f"E[objective] {value}, gap {gap}{'' if duality.exact else ' (numerical)'}"
 
 
 def _arithmetic(result: Result) -> str:

@@ -81,6 +81,17 @@ class PseudoExpectation:
             raise InputError(f"no value is given for the monomial {writer.monomial(missing)}")
         return PseudoExpectation(system, degree, {m: v for m, v in moments.items() if len(m) <= degree})
 
+    @staticmethod
+    def from_measure(constraints: Any, degree: int, measure: Any) -> PseudoExpectation:
+        """The candidate E[p] = Σ weight·p(point), for a list of (weight, {symbol: number}); `check` judges it."""
+        from .measures import from_measure
+
+        return from_measure(constraints, degree, measure)
+
+    @property
+    def variables(self) -> list[Any]:
+        return list(self.writer.symbols)
+
     @cached_property
     def rules(self) -> Rules:
         return Rules(self.system)
@@ -179,6 +190,36 @@ class PseudoExpectation:
         from .checker import check_pseudo_expectation
 
         return check_pseudo_expectation(self)
+
+    def satisfies(self, constraints: Any, degree: int | None = None) -> Report:
+        """`check` against other constraints on the same variables, at this degree or a lower one."""
+        from .distributions import satisfies
+
+        return satisfies(self, constraints, degree)
+
+    def to_measure(self) -> list[tuple[Any, dict[Any, Any]]]:
+        """(weight, point) pairs with E[p] = Σ weight·p(point). Boolean and ±1 variables stay on their cube."""
+        from .measures import to_measure
+
+        return to_measure(self)
+
+    def reweigh(self, *bases: Any) -> PseudoExpectation:
+        """p ↦ E[w·p] / E[w] for w = Σ base². The degree falls by that of w."""
+        from .distributions import reweighed
+
+        return reweighed(self, bases)
+
+    def condition(self, variable: Any, value: Any) -> PseudoExpectation:
+        """E given that a Boolean or ±1 variable has a value, which becomes a constraint. The degree falls by 2."""
+        from .distributions import conditioned
+
+        return conditioned(self, variable, value)
+
+    def sample(self, count: int = 1, seed: int = 0) -> np.ndarray:
+        """Rows drawn from the Gaussian with the same first two moments, with a column for each of `variables`."""
+        from .gaussian import gaussian_samples
+
+        return gaussian_samples(self, count, seed)
 
     def __repr__(self) -> str:
         from .printing import display_expectation

@@ -67,6 +67,16 @@ class RelaxationSummary:
     solver: str = ""
 
 
+@dataclass(frozen=True)
+class Duality:
+    """The relaxation's optimum lies between the proved `bound` and `value`, which is E[objective]."""
+
+    bound: Any
+    value: Any
+    gap: Any  # the most that a proof in this relaxation could improve the bound
+    exact: bool  # whether `value` and `gap` are Rationals from an exact E; if not, they are floats and prove nothing
+
+
 def attains(statement: Statement, bound: fmpq, point: Point) -> bool:
     """Whether the objective's value at a feasible point is within `OPTIMALITY_GAP` of a bound."""
     assert statement.objective is not None
@@ -121,6 +131,16 @@ class Result:
         point = self.witnesses[0]
         moments = PointMoments(point.centre)
         return PseudoExpectation(self.statement.opposed(), self.degree, moments, self.exact and point.is_rational)
+
+    @cached_property
+    def duality(self) -> Duality | None:
+        """Both sides of a bound; None without a bound and a pseudo-expectation."""
+        objective, bound, expectation = self.statement.objective, self.rational_bound, self.pseudo_expectation
+        if objective is None or bound is None or expectation is None:
+            return None
+        value, exact = expectation.value(objective), self.exact and expectation.exact
+        number = to_rational if exact else float
+        return Duality(self.bound, number(value), number((value - bound) * self.statement.sign), exact)
 
     def check(self) -> Report:
         """Verify, in exact arithmetic, that the evidence establishes the status for the statement."""
