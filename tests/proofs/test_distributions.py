@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -8,6 +9,7 @@ from sympy import Eq, Rational
 
 import sosopt
 from sosopt import InputError, PseudoExpectation, TooLargeError
+from sosopt.algebra.shape import Shape
 from tests.oracles import knapsack, random_polynomial, satisfies
 
 x, y, z = sp.symbols("x y z")
@@ -126,11 +128,12 @@ def test_rounding_finds_a_nearly_largest_cut():
 
 
 def test_a_sparse_pseudo_expectation_is_completed_for_sampling():
-    edges = [(i + a, i + b) for i in range(0, 300, 2) for a, b in [(0, 1), (1, 2), (0, 2)]]
-    expectation = sosopt.maximize(*max_cut(edges, 301), degree=2).pseudo_expectation
-    samples, (left, right) = expectation.sample(4000), np.array(edges).T
-    assert expectation.sparse_shape is not None
-    assert np.allclose((samples[:, left] * samples[:, right]).mean(axis=0), -0.5, atol=0.1)
+    # A Markov chain x - y - z, so the missing E[xz] is E[xy]·E[yz].
+    dense = PseudoExpectation.from_moments(DOMAINS["signs"], 2, lambda m: {1: 1, x * y: 0.8, y * z: -0.5}.get(m, 0))
+    cliques = tuple(((), dense.order.rows([(), (v,), (1,)])) for v in (0, 2))
+    expectation = replace(dense, sparse_shape=Shape(2, 1, cliques, (), ((),), is_sparse=True))
+    expected = [[1, 0.8, -0.4], [0.8, 1, -0.5], [-0.4, -0.5, 1]]
+    assert np.allclose(np.cov(expectation.sample(100_000).T), expected, atol=0.02)
     with pytest.raises(InputError, match="sparsity"):
         expectation.reweigh(expectation.variables[0])
 
