@@ -170,3 +170,25 @@ def test_a_closed_pipe_changes_nothing(proof):
     checked = subprocess.run([*PROGRAM, "check", proof], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (checked.returncode, checked.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("language", ["lean", "latex"])
+def test_export_writes_to_standard_output_or_a_file(proof, tmp_path, language):
+    expected = getattr(samples.proved(), f"to_{language}")().rstrip() + "\n"
+    assert run("export", proof, "--to", language).stdout == expected
+    written = run("export", proof, "--to", language, "--output", tmp_path / "out")
+    assert (written.exit_code, written.stdout, (tmp_path / "out").read_text("utf-8")) == (0, "", expected)
+
+
+def test_export_is_utf8_on_any_terminal(proof):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*PROGRAM, "export", proof, "--to", "lean"], capture_output=True, env=environment)
+    assert done.stdout.decode().splitlines() == samples.proved().to_lean().splitlines()
+
+
+def test_export_writes_nothing_but_a_valid_certificate(proof, tmp_path):
+    assert run("export", proof, "--to", "lean", "--output", proof).exit_code == 2
+    for result, code in (samples.large(3), 1), (samples.not_refuted(), 2):
+        result.save(proof)
+        refused = run("export", proof, "--to", "lean", "--output", tmp_path / "out")
+        assert (refused.exit_code, refused.stdout, (tmp_path / "out").exists()) == (code, "", False)

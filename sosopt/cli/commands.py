@@ -1,4 +1,4 @@
-"""`sosopt solve` and `sosopt check`."""
+"""`sosopt solve`, `sosopt check` and `sosopt export`."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ import click
 from .. import load, solve
 from ..algebra import InputError, Statement
 from ..proofs import Report, Result, Status
-from ..proofs.storage import writable_target
+from ..proofs.storage import writable_target, write_whole
 from ..proofs.wording import conclusion, headline, statement_lines
 from ..readers import decode_problem, read_problem
 from .answers import solution_json, verdict_json
 from .matching import differences
-from .terminal import Exit, errors_as_exit_codes, progress_on_stderr, write
+from .terminal import Exit, errors_as_exit_codes, progress_on_stderr, write, write_utf8
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -50,8 +50,10 @@ def solve_command(file: str, save: str | None, as_json: bool, quiet: bool, **opt
 
     Exit codes: 0 answered, 2 bad input, 3 unknown, 4 too large, 130 interrupted.
     """
+    if save == "-":
+        raise InputError("--save needs a file name; --json prints to standard output")
     if save is not None:
-        _require_safe_target(save, file)
+        _require_safe_target("--save", save, file, "problem")
     statement = _read(file)
     with nullcontext() if quiet else progress_on_stderr():
         result = solve(statement, **{name: value for name, value in options.items() if value is not None})
@@ -78,18 +80,39 @@ def check_command(proof: str, problem: str | None, as_json: bool) -> None:
     sys.exit(Exit.ANSWERED if report else Exit.INVALID)
 
 
+@sosopt.command("export")
+@click.argument("proof")
+@click.option("--to", "language", type=click.Choice(["lean", "latex"]), required=True, help="The language to write.")
+@click.option("--output", metavar="FILE", default="-", help="Write to this file, not to standard output.")
+@errors_as_exit_codes()
+def export_command(proof: str, language: str, output: str) -> None:
+    """Verify PROOF, then write it as a Lean 4 theorem or as a LaTeX identity.
+
+    Exit codes: 0 written, 1 invalid, 2 bad input or no certificate, 4 too large, 130 interrupted.
+    """
+    result = load(proof)
+    if output != "-":
+        _require_safe_target("--output", output, proof, "proof")
+    if result and not (report := result.check()):
+        write(f"sosopt: {report!r}", sys.stderr)
+        sys.exit(Exit.INVALID)
+    text = result.to_lean().removesuffix("\n") if language == "lean" else result.to_latex()
+    if output == "-":
+        write_utf8(text, sys.stdout)
+    else:
+        write_whole(output, f"{text}\n".encode())
+
+
 def _read(file: str) -> Statement:
     return decode_problem(sys.stdin.buffer.read(), "standard input") if file == "-" else read_problem(file)
 
 
-def _require_safe_target(save: str, file: str) -> None:
-    """Refuses now, not after a long solve."""
-    if save == "-":
-        raise InputError("--save needs a file name; --json prints to standard output")
-    target = writable_target(save)
+def _require_safe_target(option: str, path: str, file: str, kind: str) -> None:
+    """Refuses now, not after long work."""
+    target = writable_target(path)
     with suppress(OSError):  # one of the two does not exist, so they differ
         if os.path.samestat(target.stat(), os.stat(sys.stdin.fileno() if file == "-" else file)):
-            raise InputError(f"--save {save} would overwrite the problem file")
+            raise InputError(f"{option} {path} would overwrite the {kind} file")
 
 
 def _verdict_text(result: Result, report: Report) -> str:

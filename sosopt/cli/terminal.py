@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import sys
@@ -37,6 +38,13 @@ def write(text: str, stream: TextIO | None) -> None:
     except BrokenPipeError:
         # Python flushes once more as it exits, and would report the pipe then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def write_utf8(text: str, stream: TextIO | None) -> None:
+    """For source code, which escapes would break."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8")
+    write(text, stream)
 
 
 @contextmanager

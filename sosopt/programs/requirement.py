@@ -11,7 +11,19 @@ import numpy as np
 import sympy
 from flint import fmpq
 
-from ..algebra import Constraint, InputError, Monomial, Polynomial, Question, Relation, Rules, System, Variable, ranking
+from ..algebra import (
+    Constraint,
+    InputError,
+    Monomial,
+    Polynomial,
+    Question,
+    Relation,
+    Rules,
+    Statement,
+    System,
+    Variable,
+    ranking,
+)
 from ..algebra.options import whole_number
 from ..algebra.polynomial import ONE, ZERO
 from ..algebra.shape import Shape, dense_shape
@@ -51,9 +63,12 @@ class Requirement:
     def at(self, values: Values) -> Polynomial:
         return Polynomial.sum(part * (ONE if u is None else values.get(u, ZERO)) for u, part in self.parts.items())
 
+    def statement(self, values: Values) -> Statement:
+        return Statement(Question.PROVE, self.given, Constraint(self.at(values), self.relation))
+
     def opposed(self, values: Values) -> System:
         """What a certificate refutes: the given constraints, and the negated claim at these values."""
-        return self.given.with_constraint(Constraint(self.at(values), self.relation).negated())
+        return self.statement(values).opposed()
 
     def along_rays(self) -> Requirement:
         """What a direction must satisfy for every solution to stay one along it."""

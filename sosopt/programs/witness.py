@@ -85,8 +85,9 @@ class Witness:
             certificate = replace(certificate, cofactors=cofactors)
         elif requirement.relation is Relation.POSITIVE:
             certificate = _with_margin_as_m(certificate, found.margins)
-        original = conditioned.original.opposed(self.values)
-        return lift_certificate(certificate, replace(conditioned.coordinates, system=system), original)
+        original = conditioned.original.statement(self.values)
+        lifted = lift_certificate(certificate, replace(conditioned.coordinates, system=system), original.opposed())
+        return lifted.proving(original)
 
 
 def _with_margin_as_m(certificate: Certificate, margins: Margins) -> Certificate:

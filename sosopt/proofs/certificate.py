@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
-from ..algebra import Monomial, Polynomial, RationalMatrix, Rules, System, ranking
+from ..algebra import Monomial, Polynomial, RationalMatrix, Rules, Statement, System, ranking
 from ..algebra.matrix import common_denominator
 from ..algebra.monomials import multiply
 from ..algebra.symbolic import Writer, to_rational
@@ -118,6 +119,8 @@ class Certificate:
 
     With `modulo_rules`, the multipliers of x² = x, x² = 1 and xy = 0 are left implicit: they are most of a large
     proof, and division recovers them without raising the degree.
+
+    `theorem` is the statement and the bound from which `system` derives, if known. Only `to_lean` reads it.
     """
 
     system: System
@@ -125,6 +128,14 @@ class Certificate:
     blocks: tuple[GramBlock, ...]
     cofactors: Mapping[int, Polynomial]
     modulo_rules: bool = False
+    theorem: tuple[Statement, fmpq | None] | None = field(default=None, compare=False, kw_only=True)
+
+    def proving(self, statement: Statement, bound: fmpq | None = None) -> Certificate:
+        """The same proof, knowing its `theorem`."""
+        twin = copy(self)  # `replace` would expand a certificate that is stored by orbit
+        vars(twin).pop("explicit", None)
+        vars(twin)["theorem"] = statement, bound
+        return twin
 
     @staticmethod
     def from_terms(constraints: Any, *, squares: Any = (), multipliers: Any = (), positive: Any = ()) -> Certificate:
@@ -202,6 +213,12 @@ class Certificate:
         from .identity import latex_identity
 
         return latex_identity(self)
+
+    def to_lean(self) -> str:
+        """A Lean 4 file that states the theorem over any ordered field, and proves it with core Lean alone."""
+        from .lean import lean_file
+
+        return lean_file(self)
 
     def __repr__(self) -> str:
         from .printing import display_certificate

@@ -9,6 +9,7 @@ from flint import fmpq
 
 from ..algebra import Polynomial, Relation
 from .certificate import Certificate
+from .export_limits import require_exportable, require_within
 from .notation import LatexNotation, Notation, descending, parseable_names, quoted
 
 # Past these an identity is too long to read, and splitting its Gram matrices into squares takes time.
@@ -19,6 +20,7 @@ _MOST_CHARACTERS = 5_000
 
 _LATEX_LINE_WIDTH = 56  # visible characters that fit an article's text width
 _LATEX_LINES_ON_A_PAGE = 25
+_MOST_LATEX_LINES = 3_000  # amsmath holds a whole environment in TeX's fixed memory
 
 _Term = tuple[fmpq, list[str]]
 
@@ -43,9 +45,11 @@ def short_identity(certificate: Certificate) -> list[str]:
 
 def latex_identity(certificate: Certificate) -> str:
     """The identity as an amsmath `align*` environment."""
+    require_exportable(certificate)
     notation = LatexNotation(variable.name for variable in certificate.system.variables)
     left, right = _sides(certificate, notation)
     first, *rest = _wrapped(f"{left} = {right}")
+    require_within(1 + len(rest), _MOST_LATEX_LINES, "lines of LaTeX")
     body = " \\\\\n&\\quad ".join([f"&{first}", *rest])
     environment = f"\\begin{{align*}}\n{body}\n\\end{{align*}}"
     return environment if len(rest) < _LATEX_LINES_ON_A_PAGE else f"{{\\allowdisplaybreaks\n{environment}}}"

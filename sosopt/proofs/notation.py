@@ -16,6 +16,7 @@ from flint import fmpq
 from ..algebra import Constraint, Monomial, Polynomial
 
 _DECIMAL_DIGITS = 10
+_LATEX_DIGITS = 30  # in one piece; a number and the next one's first piece still share a line
 _ORDINARY_NAME = re.compile(r"[^\W\d]\w*(\[[\d, ]+\])*'*")
 _SUBSCRIPTED_NAME = re.compile(r"([^\W\d_]+)(?:_?([0-9]+)|_([A-Za-z0-9]+)|(?:_\{|\[)([0-9, ]+)[\]}])?")
 _GREEK_NAMES = (
@@ -113,10 +114,24 @@ class LatexNotation(Notation):
         super().__init__(text if uses[text] == 1 else _literal(name) for name, text in typeset.items())
 
     def number(self, value: fmpq) -> str:
-        return str(value) if value.q == 1 else rf"\tfrac{{{value.p}}}{{{value.q}}}"
+        above, below = str(value.p), str(value.q)
+        if max(len(above), len(below)) > _LATEX_DIGITS:
+            return _breakable(above) if value.q == 1 else f"({_breakable(above)} / {_breakable(below)})"
+        return above if value.q == 1 else rf"\tfrac{{{above}}}{{{below}}}"
 
     def power(self, base: str, exponent: int) -> str:
         return f"{base}^{{{exponent}}}"
+
+
+def _breakable(digits: str) -> str:
+    """A long number as a sum of short ones times powers of 10, since a line can break at a sign."""
+    if len(digits) <= _LATEX_DIGITS:
+        return digits
+    pieces = []
+    for end in range(len(digits), 0, -_LATEX_DIGITS):
+        if piece := digits[max(end - _LATEX_DIGITS, 0) : end].lstrip("0"):
+            pieces.append(piece if end == len(digits) else rf"{piece} \cdot 10^{{{len(digits) - end}}}")
+    return f"({' + '.join(reversed(pieces))})"
 
 
 def _typeset(name: str) -> str:

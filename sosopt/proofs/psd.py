@@ -14,7 +14,7 @@ from math import ceil, log2
 import numpy as np
 from flint import fmpq, fmpz
 
-from ..algebra import RationalMatrix
+from ..algebra import InputError, RationalMatrix
 from ..algebra.matrix import (
     common_denominator,
     flint_matrix,
@@ -81,7 +81,7 @@ class _Elimination:
 
     def squares(self) -> Iterator[Square]:
         if self.direction is not None:
-            raise ValueError("the matrix is not positive semidefinite")
+            raise InputError("a Gram matrix is not positive semidefinite")
         for position, previous, row in self.rows:
             yield (
                 fmpq(1, previous * row[0]),

@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ..algebra import Question, Statement
+from ..algebra import InputError, Question, Statement
 from ..algebra.symbolic import to_rational, to_symbol
 from .certificate import Certificate
 from .moments import PointMoments
@@ -104,6 +104,10 @@ class Result:
     timings: Mapping[str, float] = field(default_factory=dict)  # seconds by stage
     loaded: bool = False  # read from a file, so that only `check` vouches for it
 
+    def __post_init__(self) -> None:
+        if self.certificate is not None:
+            object.__setattr__(self, "certificate", self.certificate.proving(self.statement, self.rational_bound))
+
     def __bool__(self) -> bool:
         return self.certificate is not None
 
@@ -177,6 +181,22 @@ class Result:
             yield Report("the pseudo-expectation is about other constraints or another degree")
         elif expectation.exact or status in _UNSETTLED:
             yield expectation.check()
+
+    def to_lean(self) -> str:
+        """A Lean 4 file that states and proves the claim, the bound, or that the constraints are contradictory."""
+        return self._exportable().to_lean()
+
+    def to_latex(self) -> str:
+        """The certificate's identity as an amsmath `align*` environment."""
+        return self._exportable().to_latex()
+
+    def _exportable(self) -> Certificate:
+        if self.certificate is None:
+            kind = self.status if self.exact else "numerical"
+            raise InputError(f"a result that is {kind} has no certificate to export")
+        if self.certificate.system != self.statement.opposed(self.rational_bound):
+            raise InputError("the certificate is about other constraints than the statement")
+        return self.certificate
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the statement and the evidence as JSON, for `load`. A failed save leaves an old file whole."""

@@ -22,8 +22,12 @@ def save(result: Result, path: str | PathLike[str]) -> None:
     """Write the statement and the evidence. The file is either replaced whole or left as it was."""
     # The hook turns NumPy's scalars into Python's.
     content = msgspec.json.encode(encode(result), enc_hook=lambda scalar: scalar.item())
+    write_whole(path, content + b"\n")
+
+
+def write_whole(path: str | PathLike[str], content: bytes) -> None:
     try:
-        _replace(writable_target(path), content + b"\n")
+        _replace(writable_target(path), content)
     except OSError as error:
         raise InputError(f"cannot save to {path}: {error.strerror or error}") from error
 

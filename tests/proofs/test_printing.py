@@ -6,16 +6,18 @@ from dataclasses import replace
 
 import pytest
 import sympy
+from flint import fmpq
 from sympy import Eq, Rational
 
 from sosopt import load
-from sosopt.algebra import Question, RationalMatrix
+from sosopt.algebra import Polynomial, Question, RationalMatrix
 from sosopt.algebra.symbolic import read_statement
 from sosopt.proofs import Status
 from tests.proofs import samples
 
 x, y = sympy.symbols("x y")
 AWKWARD_NAMES = ["lambda", "I", "gamma", "x[1]", r"\alpha", "θ_1", "é", "a b", "1", "<b>$x$ & %|^~#{\n`*\\("]
+LONG_NUMBERS = Polynomial({(0,) * k: fmpq(7 ** (9 * k), 3 ** (11 * k)) for k in range(20)})
 
 
 def identity(printed):
@@ -138,6 +140,7 @@ def test_names_stay_distinct_in_latex():
 def test_latex_compiles_within_the_margins(tmp_path):
     results = [sample() for sample in (*samples.CERTIFIED, long_identity)]
     results += [samples.refuted(sympy.Symbol(name)) for name in AWKWARD_NAMES]
+    results.append(replace(results[0], certificate=replace(results[0].certificate, cofactors={0: LONG_NUMBERS})))
     body = "\n".join(result.certificate.to_latex() for result in results)
     document = f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{body}\n\\end{{document}}"
     (tmp_path / "proof.tex").write_text(document)

@@ -1,0 +1,129 @@
+"""A certificate as a Lean 4 file: the checker of `lean_checker.lean`, the certificate as its data, and the theorem.
+
+Lean's kernel runs the checker, so no tactic has to find anything.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+from flint import fmpq
+
+from ..algebra import Constraint, Polynomial, Question, Relation, Statement
+from .certificate import Certificate
+from .export_limits import require_exportable
+from .lean_limits import Squares, require_checkable_by_lean
+from .lean_names import LeanNotation, Scope
+
+_COMPARISONS = {Relation.ZERO: "eq", Relation.NONZERO: "ne", Relation.NONNEGATIVE: "ge", Relation.POSITIVE: "gt"}
+_SIGNS = {"eq": "=", "ne": "≠", "ge": "≥", "gt": ">", "le": "≤"}
+
+
+@dataclass(frozen=True)
+class _Fact:
+    """A polynomial compared with a number; `comparison` is a constructor of the checker's `Fact`."""
+
+    left: Polynomial
+    comparison: str
+    right: Polynomial
+
+    @staticmethod
+    def of(constraint: Constraint) -> _Fact:
+        return _Fact(constraint.polynomial, _COMPARISONS[constraint.relation], Polynomial())
+
+    def proposition(self, notation: LeanNotation, field: str) -> str:
+        left = notation.polynomial(self.left)
+        # With no variable in sight, Lean would read the numbers as integers.
+        typed = left if self.left.degree else f"({left} : {field})"
+        return f"{typed} {_SIGNS[self.comparison]} {notation.polynomial(self.right)}"
+
+    def data(self, notation: LeanNotation) -> str:
+        return f".{self.comparison} ({notation.polynomial(self.left)}) ({notation.polynomial(self.right)})"
+
+
+def lean_file(certificate: Certificate) -> str:
+    require_exportable(certificate)
+    statement, bound = _theorem_of(certificate)
+    hypotheses, claim = list(map(_Fact.of, statement.system.constraints)), _claim(statement, bound)
+    explicit = certificate.explicit
+    squares = [list(block.squares()) for block in explicit.blocks]
+    require_checkable_by_lean(explicit, squares)
+    parts = [
+        files(__package__).joinpath("lean_checker.lean").read_text(encoding="utf-8").rstrip(),
+        "\n".join(_certificate_lines(explicit, squares, hypotheses, claim)),
+        "\n".join(_theorem_lines([variable.name for variable in statement.system.variables], hypotheses, claim)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _theorem_of(certificate: Certificate) -> tuple[Statement, fmpq | None]:
+    """A certificate that has no statement, or was derived from another's, proves its system contradictory."""
+    if certificate.theorem is not None:
+        statement, bound = certificate.theorem
+        if statement.opposed(bound) == certificate.system:
+            return statement, bound
+    return Statement(Question.REFUTE, certificate.system), None
+
+
+def _claim(statement: Statement, bound: fmpq | None) -> _Fact | None:
+    if statement.claim is not None:
+        return _Fact.of(statement.claim)
+    if statement.objective is not None and bound is not None:
+        return _Fact(statement.objective, "ge" if statement.sign > 0 else "le", Polynomial.constant(bound))
+    return None
+
+
+def _certificate_lines(
+    certificate: Certificate, squares: Sequence[Squares], hypotheses: Sequence[_Fact], claim: _Fact | None
+) -> Iterator[str]:
+    notation = LeanNotation(f"#{i}" for i in range(len(certificate.system.variables)))
+    yield "open Sosopt.Notation in"
+    yield "/-- `#i` is variable i of the theorem, counted from 0. `square p q base` is p/q times the square of base. -/"
+    yield "noncomputable def Sosopt.certificate : Sosopt.Certificate where"
+    yield f"  hypotheses := {_listed([fact.data(notation) for fact in hypotheses], 4)}"
+    yield f"  claim := {claim.data(notation) if claim else '.absurd'}"
+    yield f"  positive := {[int(i) for i in certificate.strict]}"
+    yield f"  terms := .sum {_listed(list(_terms(certificate, squares, notation)), 4)}"
+    yield ""
+    yield "theorem Sosopt.valid : Sosopt.certificate.check = true := by decide +kernel"
+
+
+def _terms(certificate: Certificate, squares: Sequence[Squares], notation: LeanNotation) -> Iterator[str]:
+    for block, own in zip(certificate.blocks, squares, strict=True):
+        if own:
+            written = [f".square {weight.p} {weight.q} ({notation.polynomial(base)})" for weight, base in own]
+            yield "".join(f".times {i} <| " for i in block.factors) + f".sum {_listed(written, 6)}"
+    for index, multiplier in sorted(certificate.cofactors.items()):
+        if multiplier:
+            yield f".multiple {index} ({notation.polynomial(multiplier)})"
+
+
+def _listed(items: Sequence[str], indent: int) -> str:
+    return "[" + ",".join(f"\n{' ' * indent}{item}" for item in items) + "]"
+
+
+def _theorem_lines(names: Sequence[str], hypotheses: Sequence[_Fact], claim: _Fact | None) -> Iterator[str]:
+    scope = Scope(names)
+    notation, field = LeanNotation(scope.variables), scope.fresh("K")
+    labels = [scope.fresh(f"h{i}") for i in range(len(hypotheses))]
+    for stand_in, name in scope.stand_ins.items():
+        yield f"-- {stand_in} stands for {name!a}"
+    yield f"theorem sosopt_theorem {{{field} : Type _}} [Lean.Grind.Field {field}] [LE {field}] [LT {field}]"
+    yield f"    [Std.LawfulOrderLT {field}] [Std.IsLinearOrder {field}] [Lean.Grind.OrderedRing {field}]"
+    if names:
+        yield f"    ({' '.join(scope.variables)} : {field})"
+    for label, fact in zip(labels, hypotheses, strict=True):
+        yield f"    ({label} : {fact.proposition(notation, field)})"
+    yield f"    : {claim.proposition(notation, field) if claim else 'False'} :="
+    yield f"  Sosopt.certificate.sound Sosopt.valid {_array(scope.variables or [f'(0 : {field})'], 0)}"
+    yield f"    ⟨{', '.join([*labels, '⟨⟩'])}⟩" if labels else "    ⟨⟩"
+
+
+def _array(values: Sequence[str], start: int) -> str:
+    """A `Lean.RArray`: a search tree whose nodes hold the first index of their right half."""
+    if len(values) == 1:
+        return f"(.leaf {values[0]})"
+    half = len(values) // 2
+    return f"(.branch {start + half} {_array(values[:half], start)} {_array(values[half:], start + half)})"

@@ -1,0 +1,57 @@
+"""Estimates of what Lean needs for a certificate, to refuse one that it could not check in a minute or two."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import comb
+
+from flint import fmpq
+
+from ..algebra import Polynomial, Relation
+from .certificate import Certificate
+from .export_limits import require_within
+
+Squares = list[tuple[fmpq, Polynomial]]
+
+_MOST_STATEMENT_TERMS = 800
+_MOST_STEPS = 400_000
+_MOST_DIGITS = 1_000_000
+
+
+def require_checkable_by_lean(certificate: Certificate, squares: Sequence[Squares]) -> None:
+    """`squares` has those of each block."""
+    stated = [constraint.polynomial for constraint in certificate.system.constraints]
+    require_within(sum(map(len, stated)), _MOST_STATEMENT_TERMS, "terms in its statement")
+    require_within(sum(_steps(certificate, squares)), _MOST_STEPS, "steps for Lean's kernel")
+    written = [*stated, *certificate.cofactors.values(), *(base for own in squares for _, base in own)]
+    numbers = [*(v for p in written for v in p.terms.values()), *(weight for own in squares for weight, _ in own)]
+    require_within(sum(v.p.bit_length() + v.q.bit_length() for v in numbers) * 3 // 10, _MOST_DIGITS, "digits")
+
+
+def _steps(certificate: Certificate, squares: Sequence[Squares]) -> Iterator[int]:
+    """Lean keeps a polynomial as a sorted list, and a step passes one of its terms."""
+    constraints = certificate.system.constraints
+
+    def factors(indices: Sequence[int]) -> list[Polynomial]:
+        repeats = {i: 2 if constraints[i].relation is Relation.NONZERO else 1 for i in indices}
+        return [constraints[i].polynomial for i in indices for _ in range(repeats[i])]
+
+    yield _product_steps(factors(certificate.strict))
+    for block, own in zip(certificate.blocks, squares, strict=True):
+        yield from (_product_steps([base, base]) for _, base in own)
+        if block.factors:
+            yield _product_steps([block.quadratic_form(), *factors(block.factors)])
+    for index, multiplier in certificate.cofactors.items():
+        yield _product_steps([multiplier, *factors([index])])
+
+
+def _product_steps(factors: Sequence[Polynomial]) -> int:
+    """Each term of a factor gives a row, which is merged with the rows before it."""
+    steps, terms, degree = 0, 1, 0
+    variables: set[int] = set()
+    for factor in factors:
+        variables |= factor.variables
+        degree += factor.degree
+        rows, terms = min(terms, len(factor)), min(terms * len(factor), comb(len(variables) + degree, degree))
+        steps += rows * terms + len(factor) ** 2 // 2
+    return steps
