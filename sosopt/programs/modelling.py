@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,8 @@ def _read_terms(terms: Any) -> tuple[list[Any], list[Any]]:
     pairs = list(terms.items() if isinstance(terms, Mapping) else terms) if isinstance(terms, Iterable) else []
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise InputError("terms must map sympy polynomials to their coefficients, as in {x**2: a, x: b, 1: 2}")
-    return [polynomial for polynomial, _ in pairs], [_coefficient(coefficient) for _, coefficient in pairs]
+    polynomials = [each.as_expr() if isinstance(each, sympy.Poly) else each for each, _ in pairs]
+    return polynomials, [_coefficient(coefficient) for _, coefficient in pairs]
 
 
 def _coefficient(value: Any) -> Any:
@@ -77,7 +79,7 @@ def _coefficient(value: Any) -> Any:
 
 def _requirement(polynomials: Sequence[Any], unknowns: Sequence[Unknown], given: Any, degree: Any) -> Requirement:
     shapes = {each.shape if isinstance(each, sympy.MatrixBase) else None for each in polynomials}
-    if len(shapes) > 1 or not all(isinstance(p, sympy.Expr | sympy.MatrixBase | int | float) for p in polynomials):
+    if len(shapes) > 1 or not all(isinstance(p, sympy.Expr | sympy.MatrixBase | Real) for p in polynomials):
         raise InputError("the terms must all be sympy polynomials, or all sympy matrices of one shape")
     products = [unknown * polynomial for unknown, polynomial in zip(unknowns, polynomials, strict=True)]
     if shapes == {None}:

@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
 
+import numpy as np
 import sympy
 from flint import fmpq
 
@@ -107,9 +108,12 @@ class Program:
 
 
 def _claims(claim: Any) -> Iterator[Any]:
-    """The single claims in a list, a conjunction, or an equation between matrices."""
+    """The single claims in a list, an array, a conjunction, or an equation between matrices."""
     if isinstance(claim, sympy.Eq) and all(isinstance(side, sympy.MatrixBase) for side in claim.args):
         yield from (sympy.Eq(entry, 0, evaluate=False) for entry in claim.lhs - claim.rhs)
+    elif isinstance(claim, np.ndarray):
+        is_matrix = claim.ndim == 2 and not any(isinstance(entry, sympy.Rel) for entry in claim.flat)
+        yield from [sympy.Matrix(claim)] if is_matrix else _claims(list(claim.flat))
     elif isinstance(claim, list | tuple | Iterator | sympy.And):
         for each in claim.args if isinstance(claim, sympy.And) else claim:
             yield from _claims(each)

@@ -28,10 +28,13 @@ from ..algebra.options import whole_number
 from ..algebra.polynomial import ONE, ZERO
 from ..algebra.shape import Shape, dense_shape
 from ..algebra.symbolic import read_statement
+from ..algebra.system import Statement
 from .unknowns import Unknown
 
 # A requirement without a degree multiplies its inequalities as long as that gives at most this many blocks.
 _FEW_PRODUCTS = 40
+# Floats in Aᵀ·P·A leave mirrored entries about this far apart, relative to the matrix's largest coefficient.
+_ROUNDOFF = fmpq(1, 10**13)
 
 
 # The coefficient of each unknown, and under None what is left.
@@ -44,6 +47,7 @@ class Requirement:
     """Σ unknown·part stands in `relation` to zero wherever the constraints of `given` hold.
 
     A matrix P is its quadratic form vᵀ·P·v in the variables `directions`, which count for no degree.
+    Each step of `effort` allows the proof what the user left open: two more degrees, or else products.
     """
 
     given: System
@@ -51,6 +55,7 @@ class Requirement:
     relation: Relation
     degree: int | None = None
     directions: tuple[int, ...] = ()
+    effort: int = 0
 
     @property
     def unknowns(self) -> list[Unknown]:
@@ -82,10 +87,12 @@ class Requirement:
     def shape(self, products: int | None) -> Shape:
         """The terms of its proofs. Only a strict requirement has `positives`, one of which it must exceed."""
         least = max(self.own_degree, self.given.degree)
-        degree = least + least % 2 if self.degree is None else self.degree
+        # Without given constraints, no terms of a higher degree can cancel.
+        extra = 2 * self.effort if self.given.constraints else 0
+        degree = least + least % 2 + extra if self.degree is None else self.degree
         plain = replace(self.given, variables=self.given.variables[: len(self.given.variables) - len(self.directions)])
         if products is None:
-            products = 1 if self.degree is not None else _affordable_products(plain, degree)
+            products = 1 if self.degree is not None and not self.effort else _affordable_products(plain, degree)
         shape = dense_shape(Rules(plain), degree, products)
         shape = replace(
             shape,
@@ -125,7 +132,7 @@ def read_requirement(claim: Any, given: Any, degree: Any) -> Requirement:
     if isinstance(claim, sympy.MatrixBase):
         directions = [sympy.Dummy(f"v{i + 1}") for i in range(claim.rows)]
         claim = sympy.GreaterThan(_quadratic_form(claim, directions), 0, evaluate=False)
-    statement = read_statement(Question.PROVE, given, claim)
+    statement = _read(Question.PROVE, given, claim)
     assert statement.claim is not None
     if statement.claim.relation is Relation.NONZERO:
         raise InputError("a requirement cannot be !=, whose solutions form no convex set; require > or < instead")
@@ -148,7 +155,7 @@ def read_requirement(claim: Any, given: Any, degree: Any) -> Requirement:
 
 
 def read_objective(expression: Any) -> dict[Unknown | None, fmpq]:
-    statement = read_statement(Question.MINIMIZE, (), expression)
+    statement = _read(Question.MINIMIZE, (), expression)
     assert statement.objective is not None
     variables = statement.system.variables
     for index in sorted(statement.objective.variables):
@@ -160,11 +167,30 @@ def read_objective(expression: Any) -> dict[Unknown | None, fmpq]:
     return {unknown: part[()] for unknown, part in _split(statement.objective, variables, {}).items()}
 
 
+def _read(question: Question, given: Any, goal: Any) -> Statement:
+    """An unknown may be named like a variable. The reader allows that only if it meets the variable first."""
+    try:
+        return read_statement(question, given, goal)
+    except InputError:
+        pass
+    parts = [goal, *(given if isinstance(given, list | tuple) else [given])]
+    symbols = {symbol for part in parts if isinstance(part, sympy.Basic) for symbol in part.free_symbols}
+    names = {symbol.name for symbol in symbols if isinstance(symbol, Unknown)}
+    namesakes = [symbol for symbol in symbols if not isinstance(symbol, Unknown) and str(symbol) in names]
+    return read_statement(question, given, goal, namesakes)
+
+
+def _size(expression: Any) -> fmpq:
+    polynomial = _read(Question.MINIMIZE, (), expression).objective
+    return max(map(abs, polynomial.terms.values())) if polynomial else ZERO
+
+
 def _quadratic_form(matrix: Any, directions: Sequence[Any]) -> Any:
     if not matrix.is_square or not matrix.rows:
         raise InputError(f"a positive semidefinite matrix must be square, not {matrix.rows} by {matrix.cols}")
+    allowed = _ROUNDOFF * max(map(_size, matrix)) if matrix.has(sympy.Float) else ZERO
     for i, j in zip(*np.triu_indices(matrix.rows, 1), strict=True):
-        if read_statement(Question.MINIMIZE, (), matrix[i, j] - matrix[j, i]).objective:
+        if _size(matrix[i, j] - matrix[j, i]) > allowed:
             raise InputError(f"the matrix is not symmetric: entries ({i}, {j}) and ({j}, {i}) differ")
     return sympy.Add(*(v * w * matrix[i, j] for i, v in enumerate(directions) for j, w in enumerate(directions)))
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from flint import fmpq
 
-from ..algebra import Polynomial, Relation, clock
+from ..algebra import Polynomial, Relation, TooLargeError, clock
 from ..relaxation.assembly import Relaxation
 from ..relaxation.cones import weakened
-from ..relaxation.margin import has_weight_on_m, is_trustworthy, solve_margin
+from ..relaxation.margin import has_weight_on_m, solve_margin
 from ..relaxation.programs import Pair
 from ..relaxation.pruning import prune
 from ..rounding.bounds import BoundSearch
@@ -24,7 +26,7 @@ from ..search.options import Options
 from .dual import Functional, infeasibility_faults
 from .interior import roomy_identity
 from .joint import Joint
-from .requirement import linear
+from .requirement import Requirement, linear
 from .solution import Problem, Solution, Verdict
 from .witness import Witness, is_solution
 
@@ -34,24 +36,59 @@ _GAP, _ZERO_SHARE = fmpq(1, 10**6), fmpq(1, 1000)
 _CONVERGED = 1e-6
 # What moving off the boundary of a strict requirement may cost, as a share of that gap.
 _STRICTNESS_SHARE = fmpq(1, 10)
+# Terms of the objective this far apart in size may hide the smaller from the solver.
+_WIDE_SPREAD = 10**4
 _FLOAT_STEP = 2.0**-50
+# Work that the user did not ask for is done only on programs with at most this many Gram entries.
+_SMALL_ENTRIES = 3_000
+_MOST_EFFORT = 2
 
 _INFEASIBLE = "No values give every requirement a proof of its degree. A higher degree, or more products, may."
+_NOT_IN_CONE = "No solution was found in this cone."
 _NOT_ROUNDED = "The program seems feasible, but no exact solution was found. Leave it some room, or try exact=False."
 _NOT_STRICT = "No solution was found in which the strict requirements hold with a margin; there may be none."
-_UNDECIDED = "The solver could not tell whether the program is feasible. Try another solver."
+_UNDECIDED = "The program seems infeasible, but no moments show it: it may have very large solutions. Try other units."
 _NOT_OPTIMAL = "The values meet every requirement, but may be short of the optimum."
-_NO_RAY = "That no optimum exists rests on floating point."
+_NO_RAY = "The objective seems unbounded, but no direction shows it: the optimum may just be very large."
 
 
 def solve_program(problem: Problem, options: Options) -> Solution:
     try:
-        solution = _optimum(problem, options) if problem.gains else _any_solution(problem, options)
+        solution = _solved(problem, options)
     except clock.OutOfTimeError:
         return Solution(problem, Verdict.UNKNOWN, reason=reasons.out_of_time(options))
+    if solution.values is None:
+        with suppress(clock.OutOfTimeError, TooLargeError):
+            solution = next(_with_more_effort(problem, options), solution)
     if solution.status is Verdict.FEASIBLE and problem.objective is not None and not problem.gains:
         solution = replace(solution, status=Verdict.OPTIMAL)
     return solution if options.cone == "sos" else solution.with_reason(reasons.cheaper_cone(options.cone))
+
+
+def _solved(problem: Problem, options: Options) -> Solution:
+    return _optimum(problem, options) if problem.gains else _any_solution(problem, options)
+
+
+def _with_more_effort(problem: Problem, options: Options) -> Iterator[Solution]:
+    """A degree or a number of products that we chose ourselves should not be what makes a small program fail."""
+    entries = _entries(problem, options)
+    for effort in range(1, _MOST_EFFORT + 1):
+        stronger = replace(problem, requirements=tuple(replace(r, effort=effort) for r in problem.requirements))
+        if not entries < (entries := _entries(stronger, options)) <= _SMALL_ENTRIES:
+            return
+        if _has_solution(stronger.requirements, options) and (found := _solved(stronger, options)).values is not None:
+            yield found
+
+
+def _has_solution(requirements: Sequence[Requirement], options: Options) -> bool:
+    joint = Joint(requirements, {}, options.products)
+    return _central_witness(joint, _reduced(joint.relaxation(), options), options)[0] is not None
+
+
+def _entries(problem: Problem, options: Options) -> int:
+    shapes = [requirement.shape(options.products) for requirement in problem.requirements]
+    grams = sum(len(rows) * (len(rows) + 1) // 2 for shape in shapes for _, rows in shape.squares)
+    return grams + sum(len(shape.positives) + sum(len(rows) for _, rows in shape.multiples) for shape in shapes)
 
 
 def _reduced(relaxation: Relaxation, options: Options) -> Relaxation:
@@ -64,14 +101,23 @@ def _any_solution(problem: Problem, options: Options) -> Solution:
     witness, pair = _central_witness(joint, relaxation, options)
     if witness is not None:
         return _found(problem, Verdict.FEASIBLE, witness, relaxation, options)
-    moments = _separating_moments(joint, options) if options.cone == "sos" else ()
-    if not any(each.exact for each in moments) and pair is not None:
-        if has_weight_on_m(relaxation, pair, options.solver):
-            is_strict = any(requirement.relation is Relation.POSITIVE for requirement in problem.requirements)
-            return Solution(problem, Verdict.UNKNOWN, reason=_NOT_STRICT if is_strict else _NOT_ROUNDED)
-        if not is_trustworthy(relaxation, pair):
-            return Solution(problem, Verdict.UNKNOWN, reason=_UNDECIDED)
+    is_affordable = options.cone == "sos" or _entries(problem, options) <= _SMALL_ENTRIES
+    moments = _separating_moments(joint, options) if is_affordable else ()
+    if not all(each.exact for each in moments) and pair and has_weight_on_m(relaxation, pair, options.solver):
+        moments = ()
+    if not moments and (doubt := _doubt(problem, relaxation, pair, options)):
+        return Solution(problem, Verdict.UNKNOWN, reason=doubt)
     return Solution(problem, Verdict.INFEASIBLE, moments=moments, reason=_INFEASIBLE, block_sizes=_sizes(relaxation))
+
+
+def _doubt(problem: Problem, relaxation: Relaxation, pair: Pair | None, options: Options) -> str:
+    """Why a program with neither a solution nor moments cannot be called infeasible, unless pruning showed it."""
+    if pair is not None and has_weight_on_m(relaxation, pair, options.solver):
+        is_strict = any(requirement.relation is Relation.POSITIVE for requirement in problem.requirements)
+        return _NOT_STRICT if is_strict else _NOT_ROUNDED
+    if options.cone != "sos":
+        return _NOT_IN_CONE
+    return "" if pair is None else _UNDECIDED
 
 
 def _central_witness(joint: Joint, relaxation: Relaxation, options: Options) -> tuple[Witness | None, Pair | None]:
@@ -104,6 +150,13 @@ def _separating_moments(joint: Joint, options: Options) -> tuple[Functional, ...
     return () if exact and next(infeasibility_faults(functionals), None) is not None else functionals
 
 
+class _UnguessedSearch(BoundSearch):
+    """Takes no simple number for the optimum. Beside a large constant, any small optimum looks like 0."""
+
+    def _simple_optimum(self) -> None:
+        return None
+
+
 def _optimum(problem: Problem, options: Options) -> Solution:
     joint = Joint(problem.requirements, problem.gains, options.products)
     relaxation = _reduced(joint.relaxation(free_constant=True), options)
@@ -111,7 +164,28 @@ def _optimum(problem: Problem, options: Options) -> Solution:
         # Unless the unknowns can change the objective and nothing else, it is the same at every solution.
         is_constant = bool(relaxation.quotient.reduce(Polynomial.constant(1)))
         return _without_optimum(problem, options, Verdict.OPTIMAL if is_constant else Verdict.UNBOUNDED)
-    search = BoundSearch(relaxation, options.solver, fmpq(), joint.unit)
+    for kind in (BoundSearch, _UnguessedSearch):
+        solution = _rounded_optimum(problem, joint, kind(relaxation, options.solver, fmpq(), joint.unit), options)
+        if solution.status is not Verdict.OPTIMAL or not _may_be_beaten(solution, joint, options):
+            return solution
+    return _with_ray(replace(solution, status=Verdict.FEASIBLE, moments=()), options, Verdict.FEASIBLE)
+
+
+def _may_be_beaten(solution: Solution, joint: Joint, options: Options) -> bool:
+    """Where the solver's error could hide a better value, look for a solution that has one."""
+    problem, sizes = solution.problem, [abs(gain) for gain in solution.problem.gains.values()]
+    gain = problem.gain(solution.values or {})
+    is_plain = abs(gain) > _ZERO_SHARE * joint.unit and max(sizes) < _WIDE_SPREAD * min(sizes)
+    if is_plain or not options.exact or _entries(problem, options) > _SMALL_ENTRIES:
+        return False
+    better = linear({**problem.gains, None: -gain - _tight_gap(joint, gain)}, Relation.NONNEGATIVE)  # type: ignore[dict-item]
+    with suppress(clock.OutOfTimeError):
+        return _has_solution((*problem.requirements, better), options)
+    return False
+
+
+def _rounded_optimum(problem: Problem, joint: Joint, search: BoundSearch, options: Options) -> Solution:
+    relaxation = search.relaxation
     moments = _optimal_moments(joint, search)
     if (witness := _best_witness(problem, joint, search, options)) is None:
         has_no_moments = search.pair.solution.outcome is Outcome.INFEASIBLE
@@ -127,6 +201,11 @@ def _gap(joint: Joint, optimum: fmpq) -> fmpq:
     return _GAP * max(abs(optimum), _ZERO_SHARE * joint.unit)
 
 
+def _tight_gap(joint: Joint, value: fmpq) -> fmpq:
+    """The gap for exact steps, which a large constant somewhere in the program must not widen."""
+    return min(_gap(joint, value), _GAP * max(abs(value), _ZERO_SHARE))
+
+
 def _best_witness(problem: Problem, joint: Joint, search: BoundSearch, options: Options) -> Witness | None:
     if not search.has_optimum:
         return None
@@ -139,7 +218,7 @@ def _best_witness(problem: Problem, joint: Joint, search: BoundSearch, options: 
     inner, _ = _central_witness(joint, _reduced(joint.relaxation(free_constant=True), options), options)
     if inner is None:
         return None
-    allowed = _STRICTNESS_SHARE * _gap(joint, problem.gain(best.values))
+    allowed = _STRICTNESS_SHARE * _tight_gap(joint, problem.gain(best.values))
     loss = problem.gain(best.values) - problem.gain(inner.values)
     return best.towards(inner, allowed / max(loss, 2 * allowed))
 
@@ -163,10 +242,13 @@ def _with_ray(solution: Solution, options: Options, expected: Verdict) -> Soluti
     problem = solution.problem
     gaining = linear({**problem.gains, None: fmpq(-1)}, Relation.ZERO)  # type: ignore[dict-item]
     requirements = (*(requirement.along_rays() for requirement in problem.requirements), gaining)
-    ray = _any_solution(replace(problem, requirements=requirements, objective=None), options)
+    try:
+        ray = _any_solution(replace(problem, requirements=requirements, objective=None), options)
+    except clock.OutOfTimeError:
+        return replace(solution, reason=_NOT_OPTIMAL)
     if ray.status is Verdict.FEASIBLE:
         return replace(solution, status=Verdict.UNBOUNDED, ray=ray)
-    return replace(solution, status=expected, reason=_NO_RAY if expected is Verdict.UNBOUNDED else _NOT_OPTIMAL)
+    return replace(solution, reason=_NO_RAY if expected is Verdict.UNBOUNDED else _NOT_OPTIMAL)
 
 
 def _found(problem: Problem, status: Verdict, witness: Witness, relaxation: Relaxation, options: Options) -> Solution:

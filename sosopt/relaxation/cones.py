@@ -25,7 +25,7 @@ Piece = tuple[Block, list[dict[int, float]]]
 
 def weakened(relaxation: Relaxation, cone: str) -> Relaxation:
     """The relaxation with each block, which must have no frame, restricted to one of `CONES`."""
-    return relaxation if cone == "sos" else prune(in_pieces(relaxation, cone))
+    return relaxation if cone == "sos" or not relaxation.blocks else prune(in_pieces(relaxation, cone))
 
 
 @stage("assembly")

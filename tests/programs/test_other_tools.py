@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import cvxpy as cp
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Eq, Matrix
@@ -72,6 +73,7 @@ def test_coefficients_may_be_parameters(cone):
         (lambda t: [(Matrix([[0, x], [x, 1]]), 1), (Matrix([[1, 0], [0, 0]]), -t)], [x**2 <= 4], -4),
         (lambda t: {x**3: t - 2, x**2: 1}, [], 2),
         (lambda t: {x: t - 2}, [], 2),
+        (lambda t: [(sp.Poly(x**2), 1), (x, -t), (np.int64(1), 1)], [], 2),
     ],
 )
 def test_nonnegativity_on_a_set(terms, given, optimum):

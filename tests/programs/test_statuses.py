@@ -1,0 +1,103 @@
+"""Programs on which floating point, a cheaper cone or a default would suggest the wrong answer."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from sympy import Eq, Matrix, Rational
+
+import sosopt
+from sosopt.algebra.clock import OutOfTimeError
+from sosopt.programs import strategy
+
+x, y, z = sp.symbols("x y z")
+
+
+def solved(claims, objective=None, given=(), degree=None, **options):
+    program = sosopt.Program()
+    t, s = program.scalar("t"), program.scalar("s")
+    program.require(claims(t, s), given, degree)
+    if objective is not None:
+        program.maximize(objective(t, s))
+    return program.solve(**options)
+
+
+@pytest.mark.parametrize(
+    ("claims", "objective", "optimum"),
+    [
+        (lambda t, s: [x**2 + 1 >= t, t >= -(10**12)], lambda t, s: t, 1),
+        (lambda t, s: [t <= Rational(1, 10**4), t >= -(10**8)], lambda t, s: t, 1e-4),
+        (lambda t, s: [t <= 1, s <= 10**9], lambda t, s: t + s / 10**12, 1.001),
+    ],
+)
+def test_a_large_constant_does_not_hide_the_optimum(claims, objective, optimum):
+    solution = solved(claims, objective)
+    assert solution.status == "optimal" and float(solution.value) == pytest.approx(optimum, rel=1e-6)
+
+
+def test_a_slowly_growing_objective_is_unbounded():
+    solution = solved(lambda t, s: [t <= 1, s >= 0], lambda t, s: t + s / 10**12)
+    assert solution.status == "unbounded" and solution.ray and solution.check()
+
+
+def test_a_distant_optimum_is_not_called_unbounded():
+    assert solved(lambda t, s: x**2 + t * x + s >= 0, lambda t, s: t - s / 10**12).status in ("optimal", "feasible")
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        lambda t, s: [x**2 + t * x + s >= 0, t >= 10**9],
+        lambda t, s: [Matrix([[t, 1], [1, s]]), t <= Rational(1, 10**12)],
+        lambda t, s: x**4 / 10**9 + x**3 + x + t >= 0,
+    ],
+)
+def test_a_distant_solution_is_not_called_infeasible(claims):
+    assert solved(claims).status in ("feasible", "unknown")
+
+
+@pytest.mark.parametrize("cone", ["dsos", "sdsos"])
+def test_a_cheaper_cone_is_infeasible_only_if_the_full_one_is(cone):
+    assert solved(lambda t, s: (x + y + z) ** 2 >= t, lambda t, s: t, cone=cone).status == "unknown"
+    solution = solved(lambda t, s: [t >= 1, t <= 0], cone=cone)
+    assert solution.status == "infeasible" and solution.check()
+
+
+def test_defaults_do_not_make_a_small_program_infeasible():
+    assert solved(lambda t, s: x * y >= t, lambda t, s: t, [x >= 0, y >= 0], degree=2).value == 0
+    assert solved(lambda t, s: x * y >= t, None, [x >= 0, y >= 0], degree=2, products=1).status == "infeasible"
+    identity, given = (lambda t, s: Eq(x, t * y)), [Eq(x * y, 1), Eq(y**2, 1)]
+    assert solved(identity, lambda t, s: t, given).value == 1
+    assert solved(identity, None, given, degree=2).status == "infeasible"
+
+
+def test_a_solution_survives_a_timeout_in_the_search_for_a_ray(monkeypatch):
+    search = strategy._any_solution
+
+    def without_time_for_rays(problem, options):
+        if problem.objective is None:
+            raise OutOfTimeError
+        return search(problem, options)
+
+    monkeypatch.setattr(strategy, "_any_solution", without_time_for_rays)
+    solution = solved(lambda t, s: t >= 1, lambda t, s: t, time_limit=60)
+    assert solution.status == "feasible" and solution.check()
+
+
+def test_an_unknown_may_be_named_like_a_variable():
+    time = sp.Symbol("t")
+    assert solved(lambda t, s: t >= time - time**2, lambda t, s: -t).value == Rational(-1, 4)
+
+
+def test_numpy_arrays_are_matrices_or_lists_of_claims():
+    assert solved(lambda t, s: np.array([[1, t], [t, 4]]), lambda t, s: t).value == 2
+    assert solved(lambda t, s: np.array([t <= s, s <= 3]), lambda t, s: t).value == 3
+
+
+def test_roundoff_does_not_make_a_matrix_asymmetric():
+    program = sosopt.Program()
+    a, b, c = (program.scalar() for _ in range(3))
+    P, A = Matrix([[a, b], [b, c]]), Matrix([[0.31, 0.17], [-0.23, 0.7]])
+    program.require([P - sp.eye(2), P - A.T * P * A - sp.eye(2), Matrix([[a, 0.1 + 0.2], [0.3, c]])])
+    assert program.solve().check()
+    with pytest.raises(sosopt.InputError, match="not symmetric"):
+        program.require(Matrix([[a, 0.3001], [0.3, c]]))
