@@ -50,8 +50,8 @@ def worthwhile_shapes(
             yield shape, (*kinds, _TERM)
     if kinds and cliques * _WORTHWHILE_SAVING <= whole:
         yield shapes.correlative(), kinds
-        if pairs and (shape := shapes.with_pairs()) is not None:
-            yield shape, kinds
+        if pairs and (paired := shapes.with_pairs()) is not None:
+            yield paired, kinds
 
 
 def _has_only_signs(rules: Rules) -> bool:
