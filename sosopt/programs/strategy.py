@@ -18,7 +18,7 @@ from ..relaxation.pruning import prune
 from ..rounding.bounds import BoundSearch
 from ..rounding.grams import grid, rounded
 from ..rounding.identity import Identity
-from ..rounding.moments import central_moments
+from ..rounding.moments import Moments, central_moments
 from ..rounding.proofs import IdentitySearch
 from ..sdp import Outcome
 from ..search import reasons
@@ -38,6 +38,8 @@ _CONVERGED = 1e-6
 _STRICTNESS_SHARE = fmpq(1, 10)
 # Terms of the objective this far apart in size may hide the smaller from the solver.
 _WIDE_SPREAD = 10**4
+# Moments on the boundary of the cone count only with this much weight on M, beside their largest entry.
+_PLAIN_WEIGHT = 0.05
 _FLOAT_STEP = 2.0**-50
 # Work that the user did not ask for is done only on programs with at most this many Gram entries.
 _SMALL_ENTRIES = 3_000
@@ -141,13 +143,20 @@ def _numerical(relaxation: Relaxation, pair: Pair) -> Identity:
 def _separating_moments(joint: Joint, options: Options) -> tuple[Functional, ...]:
     relaxation = joint.alternative()
     moments = central_moments(relaxation, options.solver, exact=options.exact)
-    if moments is None or not (moments.margin > 0 or moments.is_plausible):
+    if moments is None or not (moments.margin > 0 or _is_plain(moments)):
         return ()
     exact = options.exact and moments.margin > 0
     values = {key: value if exact else float(value) for key, value in moments.rational(readable=exact).items()}
     functionals = tuple(Functional(member, relaxation.quotient, values, exact) for member in joint.members)
     # With strict requirements, even the most central moments may rule out only some of the candidates for M.
     return () if exact and next(infeasibility_faults(functionals), None) is not None else functionals
+
+
+def _is_plain(moments: Moments) -> bool:
+    """Moments that blow up as they near the cone are what a feasible program with only distant solutions gives."""
+    entries = moments.relaxation.full_matrix @ moments.values
+    weight = entries[moments.relaxation.strict_entries].min()
+    return moments.is_plausible and bool(weight > _PLAIN_WEIGHT * abs(entries).max())
 
 
 class _UnguessedSearch(BoundSearch):

@@ -49,6 +49,7 @@ def test_a_distant_optimum_is_not_called_unbounded():
         lambda t, s: [x**2 + t * x + s >= 0, t >= 10**9],
         lambda t, s: [Matrix([[t, 1], [1, s]]), t <= Rational(1, 10**12)],
         lambda t, s: x**4 / 10**9 + x**3 + x + t >= 0,
+        lambda t, s: x**4 / 10**4 + x**3 + x >= t,
     ],
 )
 def test_a_distant_solution_is_not_called_infeasible(claims):
@@ -60,6 +61,14 @@ def test_a_cheaper_cone_is_infeasible_only_if_the_full_one_is(cone):
     assert solved(lambda t, s: (x + y + z) ** 2 >= t, lambda t, s: t, cone=cone).status == "unknown"
     solution = solved(lambda t, s: [t >= 1, t <= 0], cone=cone)
     assert solution.status == "infeasible" and solution.check()
+
+
+def test_a_saddle_with_irrational_eigenvalues_is_infeasible_numerically():
+    program = sosopt.Program()
+    V = program.polynomial([x, y], 2, min_degree=2)
+    program.require([x**2 + y**2 <= V, V.diff(x) * y + V.diff(y) * (x - y) <= 0])
+    solution = program.solve()
+    assert solution.status == "infeasible" and not solution.moments[0].exact and not solution.check()
 
 
 def test_defaults_do_not_make_a_small_program_infeasible():
