@@ -28,7 +28,6 @@ from ..algebra.options import whole_number
 from ..algebra.polynomial import ONE, ZERO
 from ..algebra.shape import Shape, dense_shape
 from ..algebra.symbolic import read_statement
-from ..algebra.system import Statement
 from .unknowns import Unknown
 
 # A requirement without a degree multiplies its inequalities as long as that gives at most this many blocks.
