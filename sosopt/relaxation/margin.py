@@ -24,6 +24,7 @@ _FADING = 0.4
 _TRUSTED_ERROR = 1e-5
 # A margin this large, beside eigenvalues that average 1, is no solver's error and is easily rounded.
 _AMPLE_MARGIN = 1e-5
+_PROJECTION_STEPS = 30
 
 
 class MarginProgram:
@@ -87,20 +88,51 @@ class MarginProgram:
         """Whether one side is inside the cone, with a fair share of the best margin or, if large, an ample one."""
         if self._pivot is None:
             return True
-        problem = self._reduced
-        primal, dual = y[self._pivot], self.sdp.offset @ x / self._size
-        agree = primal * dual > 0 and 0.25 < primal / dual < 4
-        if primal > 0:
-            wanted = min(primal / 2 if agree else np.inf, _AMPLE_MARGIN if len(x) > LARGE_ENTRIES else np.inf)
-            matrices = problem.full_matrix @ self._moments(y)
-            return wanted < np.inf and is_definite(problem.cone, matrices - wanted * self._identity)
-        return bool(agree and np.linalg.norm(problem.matrix.T @ self._grams(x)) < -dual / 4)
+        return self._holds_moments(y, x) or self._holds_proof(y, x)
+
+    def _holds_moments(self, y: np.ndarray, x: np.ndarray) -> bool:
+        primal, problem = y[self._pivot], self._reduced
+        wanted = min(primal / 2 if self._agree(y, x) else np.inf, _AMPLE_MARGIN if len(x) > LARGE_ENTRIES else np.inf)
+        if not (primal > 0 and wanted < np.inf):
+            return False
+        return is_definite(problem.cone, problem.full_matrix @ self._moments(y) - wanted * self._identity)
+
+    def _holds_proof(self, y: np.ndarray, x: np.ndarray) -> bool:
+        if not (margin := -self._dual_margin(x)) > 0:
+            return False
+        grams = self._grams(x)
+        if self._agree(y, x) and np.linalg.norm(self._reduced.matrix.T @ grams) < margin / 4:
+            return True
+        return len(x) > LARGE_ENTRIES and margin > _AMPLE_MARGIN and self._projects_inside(grams, margin)
+
+    def _agree(self, y: np.ndarray, x: np.ndarray) -> bool:
+        primal, dual = y[self._pivot], self._dual_margin(x)
+        return bool(primal * dual > 0 and 0.25 < primal / dual < 4)
+
+    def _dual_margin(self, x: np.ndarray) -> float:
+        return float(self.sdp.offset @ x / self._size)
+
+    def _projects_inside(self, grams: np.ndarray, margin: float) -> bool:
+        """Whether the nearest Gram matrices whose terms cancel keep a fair share of the margin.
+
+        On a large block the change is spread over many eigenvalues, so this holds long before its norm is small.
+        """
+        adjoint = self._reduced.matrix.T
+        miss = adjoint @ grams
+        if np.linalg.norm(miss) > margin * self._size:
+            return False
+        from scipy.sparse.linalg import lsqr  # slow to import, and only large programs get here
+
+        change, _, _, left = lsqr(adjoint, miss, atol=0, btol=1e-6, iter_lim=_PROJECTION_STEPS)[:4]
+        return bool(left < margin / 1000) and is_definite(
+            self._reduced.cone, grams - change - margin / 4 * self._identity
+        )
 
     def solve(self, solver: str, tolerance: float, start: Pair | None = None) -> Pair:
         solution = run(self.sdp, solver, tolerance, start.solution if start else None, self.settles)
         grams, moments = self._grams(solution.x), self._moments(solution.y)
-        is_ample = self._pivot is not None and solution.y[self._pivot] < -_AMPLE_MARGIN
-        is_proof = is_ample and self.settles(solution.y, solution.x)
+        is_ample = self._pivot is not None and self._dual_margin(solution.x) < -_AMPLE_MARGIN
+        is_proof = is_ample and self._holds_proof(solution.y, solution.x)
         return Pair(self._reduced.grams(grams), self._reduced.moments(moments), solution, tolerance, is_proof)
 
 
@@ -123,7 +155,7 @@ def solve_margin(relaxation: Relaxation, solver: str) -> Pair:
     tiny = relaxation.cone.starts[-1] <= _TINY_ENTRIES and not relaxation.zoom_bits
     for tolerance in _LARGE_TOLERANCES if entries > LARGE_ENTRIES else [_TINY_TOLERANCE if tiny else _FACE_TOLERANCE]:
         pair = program.solve(solver, tolerance, pair)
-        if program.settles(pair.solution.y, pair.solution.x):
+        if pair.is_plain_proof or program.settles(pair.solution.y, pair.solution.x):
             break
     assert pair is not None
     return pair

@@ -48,10 +48,11 @@ class Moments:
 
     def towards(self, values: np.ndarray) -> Moments:
         """Moments inside the cone and next to `values`, which may lie just outside it."""
-        outside = max(0.0, -moment_margin(self.relaxation, values))
-        share = min(1.0, (2 * outside + 1e-11 * np.abs(values).max()) / self.margin)
-        mixed = (1 - share) * values + share * self.values
-        return replace(self, values=mixed, margin=moment_margin(self.relaxation, mixed))
+        theirs = moment_margin(self.relaxation, values)
+        share = min(1.0, (2 * max(0.0, -theirs) + 1e-11 * np.abs(values).max()) / self.margin)
+        # The least eigenvalue is concave, so the mixture's is at least the mixture of the two.
+        margin = (1 - share) * theirs + share * self.margin
+        return replace(self, values=(1 - share) * values + share * self.values, margin=margin)
 
     def _rounded(self, readable: bool) -> RationalMatrix:
         """A column of rationals, close enough to stay inside the cone if these moments are."""

@@ -194,8 +194,7 @@ def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation 
     options = state.options
     if options.cone != "sos":
         return None  # the moments of a cheaper cone need not be semidefinite
-    moments = Moments.of(best.search.relaxation, best.search.pair.moments)
-    moments = moments and replace(moments, margin=0.0)
+    moments = None
     try:
         centre = None
         if options.exact and not best.search.relaxation.has_cofactors:
@@ -206,7 +205,9 @@ def _optimal_expectation(state: Optimization, best: Bound) -> PseudoExpectation 
     except clock.OutOfTimeError:
         pass  # the solver's own moments stand in, as numerical ones
     if moments is None:
-        return None
+        if (moments := Moments.of(best.search.relaxation, best.search.pair.moments)) is None:
+            return None
+        moments = replace(moments, margin=0.0)
     system = state.statement.system
     return evidence.pseudo_expectation(moments, best.rung, best.coordinates, system, options.exact, readable=False)
 
