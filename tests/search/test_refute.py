@@ -5,6 +5,7 @@ import sympy as sp
 from sympy import Eq, Ne, Rational
 
 import sosopt
+from sosopt.relaxation import programs
 from tests.oracles import (
     assert_is_proof,
     four_cycle,
@@ -129,3 +130,13 @@ def test_a_numerical_result_says_so_and_is_falsy():
 def test_the_same_call_gives_the_same_proof():
     first, second = (sosopt.refute(knapsack(4, Rational(3, 2))).certificate for _ in range(2))
     assert first.squares == second.squares and first.multipliers == second.multipliers
+
+
+def test_a_large_refutation_stops_at_the_first_iterate_that_can_be_rounded(monkeypatch):
+    solutions, solve = [], programs.solve
+    monkeypatch.setattr(programs, "solve", lambda *given: solutions.append(solve(*given)) or solutions[-1])
+    rng, v = random.Random(2), sp.symbols("v0:20")
+    parities = [Eq(sp.Mul(*rng.sample(v, 3)), rng.choice([-1, 1])) for _ in range(45)]
+    result = sosopt.refute([*(Eq(a**2, 1) for a in v), *parities], degree=4)
+    assert (result.status, result.degree) == ("refuted", 4) and result.check()
+    assert 0 < sum(solution.iterations for solution in solutions) <= 75
