@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -58,7 +57,7 @@ def _read(claim: Any, given: Any, squares: Any, multipliers: Any, positive: Any)
     reader = _TermReader(statement)
     parts = [reader.square(*square) for square in squares] + [reader.multiple(*pair) for pair in multipliers]
     if positive is not None:
-        parts.append(reader.positive(positive))
+        parts.insert(0, reader.positive(positive))  # the first positive part of a sum is M
     return statement, Terms.sum(reader.system, parts)
 
 
@@ -89,7 +88,10 @@ class _TermReader:
             raise InputError(f"the weight {weight} of a square is negative")
         kinds = [Relation.POSITIVE, Relation.NONNEGATIVE, Relation.NONZERO]
         indices = [self._index(factor, kinds, "an inequality") for factor in _listed("factors", factors)]
-        return Terms.square(self.system, self._reader.polynomial(base), indices, number)
+        root = self._reader.polynomial(base)
+        if number and root and root.degree == 0 and all(self.system.constraints[i].is_strict for i in indices):
+            return Terms(self.system, number * root[()] ** 2, tuple(sorted(indices)))
+        return Terms.square(self.system, root, indices, number)
 
     def multiple(self, multiplier: Any, equation: Any) -> Terms:
         index = self._index(equation, [Relation.ZERO], "an equation")
@@ -101,6 +103,8 @@ class _TermReader:
         return Terms(self.system, ONE, tuple(sorted(indices)))
 
     def _index(self, named: Any, kinds: Sequence[Relation], role: str) -> int:
+        if named is sympy.true:
+            raise InputError("sympy has evaluated a relation among the terms to True; name it by its polynomial")
         is_relation = isinstance(named, sympy.core.relational.Relational)
         factor = self._reader.constraint(named).factor if is_relation else self._reader.polynomial(named)
         for kind in kinds:
@@ -118,18 +122,13 @@ def _against_claim(statement: Statement, terms: Terms) -> Terms:
     if claim is None:
         return Terms(system, ONE) + terms
     negation = Terms.constraint(system, len(system.constraints) - 1)
-    if claim.relation is Relation.NONZERO or (claim.relation is Relation.ZERO and terms.blocks):
+    if claim.relation is Relation.NONZERO or (claim.relation is Relation.ZERO and terms.all_blocks()):
         raise InputError("these terms cannot show the claim directly; refute its negation, and give M as `positive`")
     if claim.relation is Relation.ZERO:
         return negation + terms.multiples_times(-claim.polynomial)
-    return negation + (_with_positive_term(terms) if claim.is_strict else terms)
-
-
-def _with_positive_term(terms: Terms) -> Terms:
-    for at, block in enumerate(terms.blocks):
-        if block.basis[0].degree == 0 and all(terms.system.constraints[i].is_strict for i in block.factors):
-            others = terms.blocks[:at] + terms.blocks[at + 1 :]
-            return replace(terms, weight=block.quadratic_form()[()], strict=block.factors, blocks=others)
-    raise InputError(
-        "a strict claim needs a positive term: a constant base with no factors or only strict ones, or else `positive`"
-    )
+    if claim.is_strict and not terms.weight:
+        raise InputError(
+            "a strict claim needs a positive term: a constant base with no factors or only strict ones, "
+            "or else `positive`"
+        )
+    return negation + terms

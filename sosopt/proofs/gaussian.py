@@ -26,8 +26,13 @@ def gaussian_samples(expectation: PseudoExpectation, count: int, seed: int) -> n
     if size**2 > 2 * MAX_ENTRIES:
         raise TooLargeError(f"the covariance has {size**2 // 2:,} entries; the limit is {MAX_ENTRIES:,}")
     shape = expectation.sparse_shape
-    mean, covariance = _dense_moments(expectation) if shape is None else _completed_moments(expectation, shape)
-    return mean + generator.standard_normal((count, size)) @ _root(mean, covariance)
+    try:
+        with np.errstate(over="raise"):
+            mean, covariance = _dense_moments(expectation) if shape is None else _completed_moments(expectation, shape)
+            root = _root(mean, covariance)
+    except (OverflowError, FloatingPointError):
+        raise InputError("the second moments are too large for floats; rescale the variables") from None
+    return mean + generator.standard_normal((count, size)) @ root
 
 
 def _root(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:

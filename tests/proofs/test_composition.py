@@ -188,6 +188,19 @@ def test_the_views_of_a_certificate_rebuild_it():
     assert "differ" in Certificate.from_terms(four_cycle(), squares=found.squares).check().condition
 
 
+@pytest.mark.parametrize(("given", "factors"), [(Ne(x, 0), [Ne(x, 0)]), (x > 0, [x, x])])
+def test_a_positive_term_may_be_a_square_of_strict_factors(given, factors):
+    proof = certify(y**2 + 12 * x**2 > 0, [given], squares=[(1, y, []), (3, -2, factors)])
+    assert proof.check() and proof.degree == 2
+
+
+def test_a_relation_that_sympy_has_decided_is_named_by_its_polynomial():
+    p = sp.Symbol("p", positive=True)
+    assert certify(p + x**2 > 0, squares=[(1, 1, [p]), (1, x, [])]).check()
+    with pytest.raises(InputError, match="by its polynomial"):
+        certify(p + x**2 > 0, squares=[(1, 1, [p > 0]), (1, x, [])])
+
+
 @pytest.mark.parametrize(
     ("claim", "terms", "message"),
     [
@@ -198,6 +211,7 @@ def test_the_views_of_a_certificate_rebuild_it():
         (y > 0, {"squares": [(1, 1, [y])]}, "positive term"),
         (y > 0, {"squares": [(1, 1, [-y])], "positive": [y]}, "not a strict"),
         (Eq(y, 0), {"squares": [(1, 1, [y])]}, "directly"),
+        (Eq(y, -1), {"squares": [(1, 1, [])]}, "directly"),
         (x**2 >= 0, {"squares": [(1, x)]}, "weight, base, factors"),
         (y >= 0, {"squares": [(1, 1, y)]}, "list or a tuple"),
     ],

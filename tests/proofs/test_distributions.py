@@ -151,6 +151,12 @@ def test_a_bound_shows_both_sides_of_the_duality(solve, sign):
     assert sosopt.prove(x**2 >= 0).duality is None
 
 
+@pytest.mark.parametrize("digits", [200, 400])
+def test_moments_beyond_floats_are_not_sampled(digits):
+    with pytest.raises(InputError, match="too large for floats"):
+        PseudoExpectation.from_measure([], 2, [(1, {x: 10**digits})]).sample()
+
+
 def test_bad_requests_name_their_cause():
     coin = PseudoExpectation.from_measure([Eq(x**2, x)], 2, [(1, {x: 1, y: 3})])
     for message, call in {
