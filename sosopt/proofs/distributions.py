@@ -36,7 +36,7 @@ def satisfies(expectation: PseudoExpectation, constraints: Any, degree: int | No
     degree = expectation.degree if degree is None else whole_number("degree", degree, 0)
     if degree > expectation.degree:
         raise InputError(f"a pseudo-expectation of degree {expectation.degree} cannot be tested at degree {degree}")
-    _require_dense(expectation)
+    require_dense(expectation)
     reader = Reader(expectation.system.variables)
     system = System(expectation.system.variables, tuple(map(reader.constraint, relations(constraints))))
     # Only rules that E itself follows may shorten the list of moments: the others are under test.
@@ -69,7 +69,7 @@ def conditioned(expectation: PseudoExpectation, variable: Any, value: Any) -> Ps
 
 
 def _reweighed(expectation: PseudoExpectation, bases: Sequence[Polynomial], system: System) -> PseudoExpectation:
-    _require_dense(expectation)
+    require_dense(expectation)
     bases = [expectation.rules.divide(base)[0] for base in bases]
     if (cost := 2 * max(base.degree for base in bases)) > expectation.degree:
         raise InputError(f"this takes degree {cost}, and the pseudo-expectation has degree {expectation.degree}")
@@ -85,6 +85,6 @@ def _reweighed(expectation: PseudoExpectation, bases: Sequence[Polynomial], syst
     return PseudoExpectation(system, degree, moments, expectation.exact, expectation.products)
 
 
-def _require_dense(expectation: PseudoExpectation) -> None:
+def require_dense(expectation: PseudoExpectation) -> None:
     if expectation.sparse_shape is not None:
         raise InputError('a sparse pseudo-expectation lacks the moments for this; solve with sparsity="none"')

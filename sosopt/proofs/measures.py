@@ -13,7 +13,7 @@ from ..algebra import InputError, Monomial, Polynomial, Question, RationalMatrix
 from ..algebra.matrix import common_denominator
 from ..algebra.options import whole_number
 from ..algebra.symbolic import Reader, read_statement, to_rational
-from .distributions import reduced_monomials, rules_that
+from .distributions import reduced_monomials, require_dense, rules_that
 from .moments import PointMoments
 from .pseudo_expectation import PseudoExpectation
 
@@ -33,6 +33,7 @@ def to_measure(expectation: PseudoExpectation) -> Measure:
     number, symbols = to_rational if expectation.exact else float, expectation.variables
     if isinstance(expectation.moments, PointMoments):
         return [(number(fmpq(1)), dict(zip(symbols, map(number, expectation.moments.point), strict=True)))]
+    require_dense(expectation)
     nodes = [_nodes(expectation.rules, variable, expectation.degree) for variable in range(len(symbols))]
     weights = {monomial: expectation.value(Polynomial.term(monomial)) for monomial in _grid(expectation)}
     lines = _lines(weights)

@@ -136,6 +136,8 @@ def test_a_sparse_pseudo_expectation_is_completed_for_sampling():
     assert np.allclose(np.cov(expectation.sample(100_000).T), expected, atol=0.02)
     with pytest.raises(InputError, match="sparsity"):
         expectation.reweigh(expectation.variables[0])
+    with pytest.raises(InputError, match="sparsity"):
+        expectation.to_measure()
 
 
 @pytest.mark.parametrize(("solve", "sign"), [(sosopt.maximize, 1), (sosopt.minimize, -1)])
