@@ -23,6 +23,8 @@ def sign_characters(system: System) -> list[int]:
     rows: dict[int, int] = {}
     for parity in sorted(parities, key=int.bit_count):
         while parity and (top := parity.bit_length() - 1) in rows:
+            # Shortening the row on the way keeps later walks short, as in a union-find.
+            rows[top] ^= rows.get((rows[top] ^ 1 << top).bit_length() - 1, 0)
             parity ^= rows[top]
         if parity:
             rows[top] = parity

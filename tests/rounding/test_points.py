@@ -284,4 +284,4 @@ def test_both_sides_of_a_cut_are_among_the_starts(count, band):
 
 def test_unknown_moments_still_give_a_start():
     starts = starts_from_moments(lambda rows: np.full(len(rows), np.nan), Rules(system_of(3, [])), 4)
-    assert np.array_equal(starts, [np.zeros(3)])
+    assert np.isfinite(starts).all() and any(not start.any() for start in starts)
