@@ -15,9 +15,10 @@ from ..algebra import Constraint, Polynomial, Question, Relation, Statement
 from .certificate import Certificate
 from .export_limits import require_exportable
 from .lean_limits import Squares, require_checkable_by_lean
-from .lean_names import LeanNotation, Scope
+from .lean_names import LeanNotation, Scope, TypedExponents
 
 _COMPARISONS = {Relation.ZERO: "eq", Relation.NONZERO: "ne", Relation.NONNEGATIVE: "ge", Relation.POSITIVE: "gt"}
+_SHORT_THEOREM_TERMS = 50
 _SIGNS = {"eq": "=", "ne": "≠", "ge": "≥", "gt": ">", "le": "≤"}
 
 
@@ -106,7 +107,9 @@ def _listed(items: Sequence[str], indent: int) -> str:
 
 def _theorem_lines(names: Sequence[str], hypotheses: Sequence[_Fact], claim: _Fact | None) -> Iterator[str]:
     scope = Scope(names)
-    notation, field = LeanNotation(scope.variables), scope.fresh("K")
+    terms = sum(len(fact.left) for fact in (*hypotheses, claim) if fact)
+    notation = (LeanNotation if terms <= _SHORT_THEOREM_TERMS else TypedExponents)(scope.variables)
+    field = scope.fresh("K")
     labels = [scope.fresh(f"h{i}") for i in range(len(hypotheses))]
     for stand_in, name in scope.stand_ins.items():
         yield f"-- {stand_in} stands for {name!a}"

@@ -20,6 +20,13 @@ class LeanNotation(Notation):
         return f"{base}^{exponent}"
 
 
+class TypedExponents(LeanNotation):
+    """Harder to read, but Lean takes quadratic time to infer the types of bare exponents."""
+
+    def power(self, base: str, exponent: int) -> str:
+        return f"{base}^({exponent} : Nat)"
+
+
 class Scope:
     """The names within the theorem. The user's come first, and ours make way for them."""
 

@@ -77,6 +77,7 @@ def every_kind():
         sosopt.minimize(x**4 - x * y / 7 + y**4 - x),
         sosopt.minimize(x, [x >= 1, x <= 0]),
         sosopt.refute([*knapsack(7)[:-1], Eq(sum(sympy.symbols("b:7")), Rational(1, 2))]),
+        sosopt.prove(sum(v**2 for v in sympy.symbols("x:51")) >= 0),
         modulo_rules(),
         with_constants_alone(),
         with_names(AWKWARD_NAMES),
