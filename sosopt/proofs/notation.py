@@ -148,4 +148,5 @@ def _typeset(name: str) -> str:
 
 def _literal(name: str) -> str:
     spelled = (c if c.isascii() and c.isalnum() else _LATEX_CHARACTERS.get(c, f"U{ord(c):04X}") for c in name)
-    return rf"\mathit{{{''.join(spelled)}}}"
+    text = rf"\mathit{{{''.join(spelled)}}}"
+    return f"[{text}]" if set(name) & set("+-*/^=<> ") else text  # or a symbol named a+b would read as a sum

@@ -42,5 +42,5 @@ def orbit_certificate(found: Certificate, terms: Univariate, symmetric: Symmetri
 def orbit_expectation(moments: Moments, terms: Univariate, exact: bool) -> SymmetricExpectation:
     orbits = OrbitMoments(terms.orbit_moments(moments.rational(readable=False)))
     return SymmetricExpectation(
-        terms.symmetric.original, terms.degree, orbits, exact and moments.margin > 0, terms.products
+        terms.symmetric.original, terms.degree, orbits, bool(exact and moments.margin > 0), terms.products
     )

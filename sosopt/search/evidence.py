@@ -45,7 +45,7 @@ def pseudo_expectation(
         system,
         rung.degree,
         lifted,
-        exact and moments.margin > 0,
+        bool(exact and moments.margin > 0),
         rung.whole.products,
         rung.whole if rung.sparsity else None,
     )

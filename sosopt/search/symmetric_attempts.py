@@ -146,8 +146,8 @@ class Climb:
         degree = min(max(system.degree, 1), top)
         yield degree
         while self.proof is None and degree < top:
-            # Just past n the cube's own equation enters, which often ends the climb.
-            degree = min(2 * degree, top, size + 1 if degree <= size else top)
+            # Just past n the cube's own equation enters, which often ends the climb there or a little later.
+            degree = min(2 * degree, top, size + 1 if degree <= size else size + 4 * (degree - size))
             yield degree
         # A refutation need not use the constraints of highest degree, but a bound must use the objective.
         floor = system.degree - 1 if self.bounding else -1

@@ -13,6 +13,8 @@ from ..algebra.options import whole_number
 
 def read_tensor(given: Any, order: int, or_more: bool = False) -> np.ndarray:
     """A nonempty array of finite floats with `order` modes."""
+    if np.ma.is_masked(given):
+        raise InputError("the tensor has masked entries, and missing values are not supported")
     try:
         array = np.asarray(given)
         tensor = array.astype(float, copy=False) if array.dtype.kind in "biufO" else None

@@ -128,3 +128,9 @@ def test_options():
 def test_one_asymmetric_term_is_noticed():
     variables, t, given = cube(7)
     assert "full symmetry" not in sosopt.refute([*given, Eq(t + variables[0], HALF)], 2).relaxation.reductions
+
+
+def test_an_optimum_that_needs_a_degree_just_past_n_is_reached():
+    v = symbols("v0:40")
+    result = sosopt.maximize(sum(v) - sum(v) ** 2, [Eq(a**2, 1) for a in v])
+    assert (result.status, result.bound) == ("optimal", 0) and result.degree > 41

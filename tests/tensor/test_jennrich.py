@@ -143,3 +143,8 @@ def test_a_tensor_that_is_only_nearly_of_real_rank_two_is_refused(second_slice):
 def test_bad_input_is_named(given, options, message):
     with pytest.raises(InputError, match=message):
         tensor.jennrich(given, **{"rank": 1} | options)
+
+
+def test_masked_entries_are_refused():
+    with pytest.raises(InputError, match="masked"):
+        tensor.jennrich(np.ma.masked_greater(build(*planted((4, 4, 4), 2)), 0), 2)
