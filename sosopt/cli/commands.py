@@ -31,7 +31,9 @@ def sosopt() -> None:
 @sosopt.command("solve")
 @click.argument("file")
 @click.option("--degree", type=int, metavar="D", help="Degree of the proof. By default, climb until settled.")
-@click.option("--solver", metavar="S", help="auto (default), scs, clarabel, mosek, or another solver's name.")
+@click.option(
+    "--solver", metavar="S", help="auto (default), interior, splitting, lowrank, scs, clarabel, mosek, and others."
+)
 @click.option("--device", metavar="cpu|cuda", help="Where the splitting solver iterates on large blocks.")
 @click.option("--products", type=int, metavar="K", help="Most inequalities multiplied in one term.")
 @click.option("--symmetry", metavar="auto|none", help="none turns off permutation symmetry.")

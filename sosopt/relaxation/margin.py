@@ -25,6 +25,7 @@ _TRUSTED_ERROR = 1e-5
 # A margin this large, beside eigenvalues that average 1, is no solver's error and is easily rounded.
 _AMPLE_MARGIN = 1e-5
 _PROJECTION_STEPS = 30
+_LEAST_PIVOT, _MOST_FILL = 1e-3, 2_000_000
 
 
 class MarginProgram:
@@ -49,7 +50,9 @@ class MarginProgram:
         lengths = np.bincount(matrix.indices, minlength=len(traces))
         sizes = np.abs(traces)
         stable = sizes >= 0.1 * np.median(sizes[sizes > 1e-6 * sizes.max()])
-        self._pivot = pivot = int(np.argmin(np.where(stable, lengths, np.inf)))
+        # A tiny pivot stalls a first-order solver, so a large one is worth its longer column while that fits.
+        large = stable & (sizes >= _LEAST_PIVOT * sizes.max()) & (lengths * np.count_nonzero(sizes) <= _MOST_FILL)
+        self._pivot = pivot = int(np.argmin(np.where(large if large.any() else stable, lengths, np.inf)))
         unit = np.zeros(len(traces))
         unit[pivot] = 1
         column = matrix @ unit / traces[pivot]

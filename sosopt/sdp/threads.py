@@ -3,12 +3,16 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
 # Below this size a solve is thousands of short BLAS calls. A second thread gains little on those, and when
 # another program wants a core, waiting for that thread makes them many times slower.
 THREADED_BLOCK = 1500
+
+# Each pool's threads outside the outermost hold, which a large solve inside it gets back.
+_ALLOWED: ContextVar[dict[str, int] | None] = ContextVar("threads", default=None)
 
 
 @lru_cache(maxsize=2)
@@ -22,13 +26,17 @@ def _pools(scipy_is_loaded: bool) -> list[Any]:
 @contextmanager
 def blas_threads(largest_block: int) -> Iterator[None]:
     """Hold BLAS to one thread unless matrices of this size gain from more. It nests, and is cheap."""
-    pools = _pools("scipy.linalg" in sys.modules) if largest_block < THREADED_BLOCK else []
-    counts = [pool.get_num_threads() for pool in pools]
-    threaded = [(pool, count) for pool, count in zip(pools, counts, strict=True) if count != 1]
-    for pool, _ in threaded:
-        pool.set_num_threads(1)
+    pools = _pools("scipy.linalg" in sys.modules)
+    before = {pool.filepath: pool.get_num_threads() for pool in pools}
+    allowed = before | (_ALLOWED.get() or {})
+    wanted = allowed if largest_block >= THREADED_BLOCK else dict.fromkeys(before, 1)
+    changed = [pool for pool in pools if wanted[pool.filepath] != before[pool.filepath]]
+    token = _ALLOWED.set(allowed)
+    for pool in changed:
+        pool.set_num_threads(wanted[pool.filepath])
     try:
         yield
     finally:
-        for pool, count in threaded:
-            pool.set_num_threads(count)
+        _ALLOWED.reset(token)
+        for pool in changed:
+            pool.set_num_threads(before[pool.filepath])

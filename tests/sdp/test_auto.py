@@ -65,5 +65,7 @@ def test_blas_threads_nest_and_are_restored():
         with blas_threads(10):
             with blas_threads(10):
                 assert counts() <= {1}
+            with blas_threads(2000):
+                assert counts() == before
             assert counts() <= {1}
         assert counts() == before

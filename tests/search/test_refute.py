@@ -140,3 +140,12 @@ def test_a_large_refutation_stops_at_the_first_iterate_that_can_be_rounded(monke
     result = sosopt.refute([*(Eq(a**2, 1) for a in v), *parities], degree=4)
     assert (result.status, result.degree) == ("refuted", 4) and result.check()
     assert 0 < sum(solution.iterations for solution in solutions) <= 75
+
+
+@pytest.mark.parametrize(("share", "status"), [(1.03, "refuted"), (0.97, "not_refuted")])
+def test_one_long_inequality_on_many_signs_agrees_with_its_bound(share, status):
+    rng, v = random.Random(5), sp.symbols("v0:160")
+    signs = [Eq(a**2, 1) for a in v]
+    energy = sp.Add(*(rng.choice([-1, 1]) * sp.Mul(*rng.sample(v, 2)) for _ in range(600)))
+    level = int(sosopt.maximize(energy, signs, degree=2).bound * share)
+    assert sosopt.refute([*signs, energy >= level], degree=2).status == status

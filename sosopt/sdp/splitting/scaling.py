@@ -78,7 +78,11 @@ def _row_factors(cone: Cone, entries: sparse.coo_array) -> np.ndarray:
         factors *= correction
         sizes *= correction[i] * correction[j]
         sizes /= _means(entries.col, sizes, entries.shape[1], weights)[entries.col]
-    return factors[left] * factors[right]
+    rows, largest = factors[left] * factors[right], np.ones(len(left))
+    # A scalar block has no other entry to judge by, and many small terms would blow up its one large term.
+    scalar = np.isin(entries.row, cone.starts[:-1][np.array(cone.sizes) == 1])
+    np.maximum.at(largest, entries.row[scalar], sizes[scalar])
+    return rows / largest
 
 
 def _means(labels: np.ndarray, values: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
